@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(wildcard keras_nlp_basics/kernels/*.py)
+
+.PHONY: train test
+
+train: .venv/installed .venv/kernels
+	$(BIN)/python -m keras_nlp_basics.train $(ARGS)
+
+test: .venv/installed-dev .venv/kernels
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: requirements.txt setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+# Numba's cache does not notice a change to a helper in another file.
+.venv/kernels: $(KERNELS) | $(BIN)/python
+	rm -f keras_nlp_basics/kernels/__pycache__/*.nb[ic]
+	touch $@

@@ -1,0 +1,53 @@
+"""`knb evaluate`."""
+
+import keras_nlp_basics as knb
+from keras_nlp_basics.cli.common import (
+    Arguments,
+    Commands,
+    add_command,
+    add_encoding,
+    add_matrix,
+    open_vectors,
+    print_lines,
+    to_json,
+)
+from keras_nlp_basics.config.options import check_encoding
+from keras_nlp_basics.config.word_vectors import RESTRICT
+from keras_nlp_basics.errors import OptionError
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "evaluate", evaluate)
+    parser.add_argument("--analogies", metavar="FILE", help="four words a line, in sections that start with a colon")
+    parser.add_argument("--similarities", metavar="FILE", help="two words and a rating on each line")
+    parser.add_argument(
+        "--restrict", metavar="N", type=int, default=RESTRICT, help=f"use only the first N words (default: {RESTRICT})"
+    )
+    add_matrix(parser)
+    add_encoding(parser)
+
+
+def evaluate(arguments: Arguments) -> None:
+    """Score word vectors on analogies and on similarity ratings."""
+    check_encoding(arguments.encoding)
+    if not (arguments.analogies or arguments.similarities):
+        raise OptionError("give --analogies FILE, --similarities FILE or both.")
+    vectors, reports, lines = open_vectors(arguments), {}, []
+    if arguments.analogies:
+        report = reports["analogies"] = knb.evaluate_analogies(
+            vectors, arguments.analogies, arguments.restrict, arguments.encoding
+        )
+        lines.append(f"analogies: accuracy {report['accuracy']:.3f}, {_coverage(report)}")
+        lines += (f"  {part['accuracy']:.3f} of {part['scored']:>5}  {part['name']}" for part in report["sections"])
+    if arguments.similarities:
+        report = reports["similarities"] = knb.evaluate_similarities(
+            vectors, arguments.similarities, arguments.restrict, arguments.encoding
+        )
+        lines.append(
+            f"similarities: Spearman {report['spearman']:.3f}, Pearson {report['pearson']:.3f}, {_coverage(report)}"
+        )
+    print_lines([to_json(reports)] if arguments.json else lines)
+
+
+def _coverage(report: dict[str, float]) -> str:
+    return f"coverage {report['coverage']:.3f} ({report['scored']:,} of {report['items']:,})"

@@ -1,0 +1,62 @@
+"""Dispatch, and the exit status."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from keras_nlp_basics import __version__
+from keras_nlp_basics.cli import evaluate, models, train, word_vectors
+from keras_nlp_basics.cli.common import Parser
+from keras_nlp_basics.errors import Error, OptionError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="knb", description="Train and use classic neural NLP models on your own text.")
+    parser.add_argument("--version", action="version", version=f"knb {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in train, word_vectors, evaluate, models:
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    _prepare_process()
+    try:
+        arguments = build_parser().parse_args(train.with_default_model(sys.argv[1:] if argv is None else list(argv)))
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on the way out.
+        return 0
+    except (Error, OSError, MemoryError) as error:
+        print(f"error: {_describe(error)}", file=sys.stderr)
+        return 2 if isinstance(error, OptionError) else 1
+    return 0
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}".strip()
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def _prepare_process() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="backslashreplace"
+        )  # Output is UTF-8, like input, in any locale.
+    notes = logging.getLogger("keras_nlp_basics")
+    notes.handlers, notes.propagate = [logging.StreamHandler(sys.stderr)], False
+    notes.setLevel(logging.INFO)
+    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)

@@ -1,0 +1,77 @@
+"""Commands for a model of any kind."""
+
+import json
+
+import keras_nlp_basics as knb
+from keras_nlp_basics.cli.common import (
+    Arguments,
+    Commands,
+    add_command,
+    add_encoding,
+    add_input,
+    add_matrix,
+    add_overwrite,
+    input_batches,
+    open_vectors,
+    print_lines,
+    to_json,
+)
+from keras_nlp_basics.config.formats import EXPORT_FORMATS
+
+
+def register(commands: Commands) -> None:
+    add_input(add_command(commands, "tokenize", tokenize))
+
+    parser = add_command(commands, "export", export)
+    parser.add_argument(
+        "path", metavar="PATH", help="the file or folder to write; DIR itself adds a SavedModel version"
+    )
+    parser.add_argument("--format", choices=EXPORT_FORMATS, default="savedmodel", help="(default: savedmodel)")
+    parser.add_argument("--spaces-as", metavar="TEXT", help="what to write for white space inside a word")
+    add_matrix(parser)
+
+    parser = add_command(commands, "import", import_, model=False)
+    parser.add_argument(
+        "file", metavar="FILE", help="word2vec text or binary, GloVe or fastText .vec; may be compressed"
+    )
+    parser.add_argument("--out", metavar="DIR", required=True, help="where the model goes")
+    parser.add_argument("--limit", metavar="N", type=int, help="read only the first N words")
+    add_overwrite(parser)
+    add_encoding(parser)
+
+    add_command(commands, "info", info)
+
+
+def tokenize(arguments: Arguments) -> None:
+    """Split each record as the model does."""
+    model = knb.load(arguments.directory)
+    for records in input_batches(arguments):
+        if arguments.json:
+            print_lines(to_json({"tokens": tokens}) for tokens in model.tokenize(records))
+        else:
+            print_lines(model.tokenizer.spaced(records))
+
+
+def export(arguments: Arguments) -> None:
+    """Write a model in another tool's format."""
+    path = open_vectors(arguments).export(arguments.path, arguments.format, spaces_as=arguments.spaces_as)
+    print_lines([to_json({"path": str(path)}) if arguments.json else f"wrote {path}"])
+
+
+def import_(arguments: Arguments) -> None:
+    """Make a model from another tool's file."""
+    from keras_nlp_basics.storage.atomic import new_model_directory
+
+    with new_model_directory(arguments.out, arguments.overwrite) as folder:
+        model = knb.WordVectors.from_file(arguments.file, limit=arguments.limit, encoding=arguments.encoding)
+        model.write(folder, version=None)
+    summary = {"directory": arguments.out, "words": len(model.vocabulary)}
+    print_lines([to_json(summary) if arguments.json else "saved {words:,} words to {directory}".format(**summary)])
+
+
+def info(arguments: Arguments) -> None:
+    """Show a model's manifest."""
+    from keras_nlp_basics.storage.directory import ModelDirectory
+
+    manifest = ModelDirectory(arguments.directory).manifest
+    print_lines([json.dumps(manifest, ensure_ascii=False, indent=None if arguments.json else 2)])

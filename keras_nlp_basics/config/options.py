@@ -1,0 +1,127 @@
+"""How an option is declared and checked, and the options that several models share."""
+
+import codecs
+import dataclasses
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self, Union, get_args, get_origin
+
+from keras_nlp_basics.errors import OptionError
+
+_WHAT = {int: "a whole number", float: "a number", bool: "True or False", str: "a string"}
+_ACCEPTED: dict[type, type] = {int: numbers.Integral, float: numbers.Real, bool: bool, str: str}
+
+
+def option(default: Any, help: str, *, least: float | None = None, most: float | None = None) -> Any:
+    """Declare a field of a config. A default of None means that the help says what happens instead."""
+    return dataclasses.field(default=default, metadata={"help": help, "least": least, "most": most})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Option(NamedTuple):
+    name: str
+    type: type
+    choices: tuple[str, ...]
+    default: Any
+    help: str
+    least: float | None
+    most: float | None
+
+    def check(self, value: Any) -> Any:
+        """Return the value as a plain Python object, which the manifest can hold."""
+        if value is None and self.default is None:
+            return None
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        problem = None
+        if self.choices and value not in self.choices:
+            problem = "one of " + ", ".join(self.choices)
+        elif not isinstance(value, _ACCEPTED[self.type]) or isinstance(value, bool) != (self.type is bool):
+            problem = _WHAT[self.type]
+        elif isinstance(value, float) and not math.isfinite(value):
+            problem = "finite"
+        elif self.least is not None and value < self.least:
+            problem = f"at least {self.least}"
+        elif self.most is not None and value > self.most:
+            problem = f"at most {self.most}"
+        if problem:
+            raise OptionError(f"{flag(self.name)} must be {problem}, not {value!r}.")
+        return self.type(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Typed options, checked when they are set."""
+
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for declared in self.options():
+            object.__setattr__(self, declared.name, declared.check(getattr(self, declared.name)))
+
+    @classmethod
+    def options(cls) -> Iterator[Option]:
+        for field in dataclasses.fields(cls):
+            kind: Any = field.type
+            if get_origin(kind) is Union or isinstance(kind, type(int | None)):
+                kind = get_args(kind)[0]
+            choices = get_args(kind) if get_origin(kind) is Literal else ()
+            yield Option(field.name, str if choices else kind, choices, field.default, **field.metadata)
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any]) -> Self:
+        names = [field.name for field in dataclasses.fields(cls)]
+        for name in options:
+            if name not in names:
+                near = difflib.get_close_matches(name, names, 1)
+                hint = f"Did you mean {near[0]}?" if near else f"Its options are {', '.join(names)}."
+                raise OptionError(f"{cls.kind} has no option {name}. {hint}")
+        return cls(**options)
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except LookupError:
+        raise OptionError(f"--encoding {encoding} is not a text encoding. Try utf-8, cp1252 or utf-16.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusConfig(Config):
+    """How text becomes token ids."""
+
+    tokenizer: Literal["words", "whitespace", "characters"] = option("words", "how text is split into tokens")
+    keep_case: bool = option(False, "do not lower-case; only the words tokenizer ever does")
+    min_count: int = option(5, "leave out words seen fewer times", least=1)
+    max_vocabulary: int | None = option(None, "keep only this many of the most frequent words", least=2)
+    vocabulary: str | None = option(None, "keep only the words in this file (one a line) or model, however rare")
+    encoding: str = option("utf-8", "the encoding of text files")
+    threads: int | None = option(None, "CPU threads (default: all cores)", least=1, most=1024)
+    seed: int = option(0, "the seed of all randomness", least=0, most=2**31 - 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_encoding(self.encoding)
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or available_cores()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class KerasConfig(CorpusConfig):
+    """What every model trained through Keras shares."""
+
+    epochs: int | None = option(None, "passes over the data (default: suits its size)", least=1)
+    learning_rate: float | None = option(None, "the rate at the start (default: suits the model)", least=1e-12)

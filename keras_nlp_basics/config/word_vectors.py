@@ -1,0 +1,79 @@
+"""The options of skip-gram and CBOW."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+from keras_nlp_basics.config.options import KerasConfig, option
+from keras_nlp_basics.errors import OptionError
+
+Matrix = Literal["target", "context", "sum", "centred"]
+RESTRICT = 300_000  # The words that evaluation considers, as in gensim.
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordVectorConfig(KerasConfig):
+    dim: int = option(100, "the length of a vector", least=1, most=4096)
+    window: int = option(5, "the furthest that a context word lies from the centre", least=1, most=1000)
+    window_side: Literal["both", "left", "right"] = option("both", "where a word's context lies")
+    fixed_window: bool = option(False, "always use the whole window, instead of a random part of it")
+    loss: Literal["negative-sampling", "nce", "hierarchical", "softmax"] = option("negative-sampling", "the loss")
+    negatives: int = option(5, "noise words for each position (negative-sampling and nce)", least=1, most=1000)
+    noise_exponent: float = option(0.75, "noise words are drawn by count to this power", least=-2, most=2)
+    subsample: float | None = option(
+        None, "thin out words above this frequency; 0 turns it off (default: suits the corpus)", least=0, most=1
+    )
+    phrases: bool = option(False, "join collocations into one token, as in new_york")
+    phrase_threshold: float = option(0.5, "the least normalised mutual information of a phrase", least=-1, most=1)
+    vectors: str | None = option(None, "start from this model or vector file; its words are all kept")
+    freeze: bool = option(False, "leave the vectors given by --vectors exactly as they are")
+    step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
+    batch_size: int = option(1024, "positions in a batch of the automatic step", least=1, most=2**20)
+
+    default_rate: ClassVar[float]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.step == "fused" and not self.can_fuse:
+            raise OptionError(f"--loss {self.loss} has no fused step. Leave out --step.")
+
+    @property
+    def can_fuse(self) -> bool:
+        return self.loss in ("negative-sampling", "hierarchical")
+
+    @property
+    def fused(self) -> bool:
+        return self.can_fuse and self.step != "automatic"
+
+    @property
+    def noise_words(self) -> int:
+        return self.negatives if self.loss in ("negative-sampling", "nce") else 0
+
+    def suited_to(self, words: int) -> Self:
+        """Fill in the defaults that depend on the size of the corpus."""
+        epochs = round(min(max(5 * (2e7 / words) ** 0.4, 5), 100))
+        subsample = min(max(1e-4 * (2e7 / words) ** 0.4, 1e-5), 1e-2)
+        return dataclasses.replace(
+            self,
+            epochs=self.epochs or epochs,
+            subsample=float(f"{subsample:.1g}") if self.subsample is None else self.subsample,
+            learning_rate=self.learning_rate or self.default_rate,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkipGramConfig(WordVectorConfig):
+    """Word vectors that predict each neighbour of a word."""
+
+    kind = "skipgram"
+    default_rate = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class CbowConfig(WordVectorConfig):
+    """Word vectors that predict a word from all its neighbours at once."""
+
+    kind = "cbow"
+    default_rate = 0.05
+
+    combine: Literal["mean", "sum"] = option("mean", "how the context's vectors become one")

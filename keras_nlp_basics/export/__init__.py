@@ -1,0 +1,1 @@
+"""SavedModels: raw strings in, standard TensorFlow ops only."""

@@ -1,0 +1,1 @@
+"""Trained models, ready to answer. None of these imports TensorFlow until it must."""

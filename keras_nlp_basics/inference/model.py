@@ -1,0 +1,148 @@
+"""What every trained model can do: tokenize, save and export."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.storage.atomic import new_model_directory, staged
+from keras_nlp_basics.storage.directory import (
+    KERAS_FILE,
+    LOGS,
+    SERVING,
+    ModelDirectory,
+    is_model,
+    next_version,
+    write_manifest,
+)
+from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary, write_tokenizer, write_vocabulary
+from keras_nlp_basics.text.files import PathLike
+from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.text.vocabulary import Vocabulary
+
+
+@dataclass
+class Origin:
+    """How a model came about."""
+
+    kind: str
+    options: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+
+def as_records(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise OptionError(f"expected a list of strings. For one, write [{texts!r:.40}].")
+    records = list(texts)
+    if not all(isinstance(record, str) for record in records):
+        number = next(n for n, record in enumerate(records) if not isinstance(record, str))
+        raise DataError(f"record {number + 1} is {records[number]!r:.60}, not a string.")
+    return records
+
+
+class Model(ABC):
+    kinds: ClassVar[tuple[str, ...]]
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> None:
+        self.tokenizer, self.vocabulary, self.origin = tokenizer, vocabulary, origin
+        self.directory: ModelDirectory | None = None
+
+    @classmethod
+    def open(cls, directory: ModelDirectory) -> Self:
+        origin = Origin(*(directory.manifest[name] for name in ("kind", "options", "metrics")))
+        model = cls._read(directory, read_tokenizer(directory), read_vocabulary(directory), origin)
+        model.directory = directory
+        return model
+
+    @classmethod
+    @abstractmethod
+    def _read(cls, directory: ModelDirectory, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> Self: ...
+
+    @abstractmethod
+    def _write(self, folder: Path) -> dict[str, Any]:
+        """Write this family's files, and return what it adds to the manifest."""
+
+    @abstractmethod
+    def _write_saved_model(self, folder: Path) -> None: ...
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.origin.metrics
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.tokenizer.show(self.vocabulary.words)
+
+    def tokenize(self, texts: Iterable[str]) -> list[list[str]]:
+        """The tokens of each text, known or not."""
+        return self.tokenizer.tokenize(as_records(texts))
+
+    def word_vectors(self) -> Any:
+        """The vectors that this model has learned, as `WordVectors`."""
+        raise DataError(f"this {self.origin.kind} model has no word vectors.")
+
+    def keras_model(self) -> Any:
+        """Load the functional model that was trained."""
+        if not (self.directory and self.directory.has(KERAS_FILE)):
+            raise DataError("this model was not trained through Keras.")
+        from keras_nlp_basics.models import load_keras_model
+
+        with self.directory.reading(KERAS_FILE) as path:
+            return load_keras_model(path)
+
+    def save(self, path: PathLike, *, overwrite: bool = False, export: bool = False) -> None:
+        """Write a model directory; with `export`, a SavedModel inside it too."""
+        with new_model_directory(path, overwrite) as folder:
+            self._copy_training_files(folder)
+            self.write(folder, next_version(Path(path, SERVING)) if export else None)
+
+    def _copy_training_files(self, folder: Path) -> None:
+        source = self.directory
+        # The directory may have been retrained or removed since it was opened.
+        if source and is_model(source.path) and ModelDirectory(source.path).manifest == source.manifest:
+            if source.has(KERAS_FILE):
+                shutil.copyfile(source.path / KERAS_FILE, folder / KERAS_FILE, follow_symlinks=False)
+            if (source.path / LOGS).is_dir():
+                shutil.copytree(source.path / LOGS, folder / LOGS, symlinks=True)
+
+    def write(self, folder: Path, version: int | None) -> None:
+        """Fill a folder from `new_model_directory`, with a SavedModel of this version if there is one."""
+        if version:
+            self._write_saved_model(folder / SERVING / str(version))
+        write_vocabulary(folder, self.vocabulary)
+        tokenizer = write_tokenizer(folder, self.tokenizer)
+        write_manifest(
+            folder, {**vars(self.origin), "tokenizer": tokenizer, "words": len(self.vocabulary), **self._write(folder)}
+        )
+
+    def export_saved_model(self, path: PathLike) -> Path:
+        """Write a SavedModel, and return where. A folder of numbered versions, or `serving`, gets the next number."""
+        target = Path(path)
+        if is_model(target):
+            target /= SERVING
+        if target.name == SERVING or next_version(target) > 1:
+            target /= str(next_version(target))
+        check_folder_is_new(target)
+        with staged(target) as folder:
+            self._write_saved_model(folder)
+        return target
+
+    def check_export_target(self, path: PathLike) -> None:
+        if os.path.isdir(path):
+            raise DataError(f"{path} is a folder. Name a file to write.")
+        target = Path(path).resolve()
+        if is_model(target.parent) and target.name in (
+            "manifest.json",
+            *ModelDirectory(target.parent).manifest["files"],
+        ):
+            raise DataError(f"{path} is part of a model. Choose another name.")
+
+
+def check_folder_is_new(path: PathLike) -> None:
+    if os.path.exists(path) and (not os.path.isdir(path) or os.listdir(path)):
+        raise DataError(f"{path} exists. Name a new or empty folder.")

@@ -1,0 +1,232 @@
+"""Word vectors, and the questions that they answer."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from keras_nlp_basics.config.formats import VECTOR_FORMATS
+from keras_nlp_basics.config.options import check_encoding
+from keras_nlp_basics.errors import DataError, OptionError, UnknownWordError
+from keras_nlp_basics.inference.model import Model, Origin, as_records, check_folder_is_new
+from keras_nlp_basics.inference.nearest import nearest, unit
+from keras_nlp_basics.kernels.bags import mean_of_lines
+from keras_nlp_basics.storage.directory import MANIFEST, ModelDirectory
+from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike
+from keras_nlp_basics.text.sources import batches
+from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
+from keras_nlp_basics.text.vocabulary import Vocabulary
+
+IMPORTED = "imported-vectors"
+Query = str | np.ndarray
+Neighbours = list[tuple[str, float]]
+
+
+class WordVectors(Model):
+    """A vector for each word. A query may spell a word in any way that the tokenizer reads as that word.
+
+    `target` holds each word's own vector and `context`, where training had one, its vector as a neighbour.
+    `matrix` says which answers queries: either, their `sum`, or that sum less its mean (`centred`).
+    """
+
+    kinds = "skipgram", "cbow", IMPORTED
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        origin: Origin,
+        target: np.ndarray,
+        context: np.ndarray | None = None,
+        matrix: str = "target",
+    ) -> None:
+        super().__init__(tokenizer, vocabulary, origin)
+        available = ("target",) if context is None else ("target", "context", "sum", "centred")
+        if matrix not in available:
+            raise OptionError(f"these vectors have no {matrix} matrix. --matrix can be {', '.join(available)}.")
+        self.target, self.context, self.matrix = target, context, matrix
+
+    @classmethod
+    def from_arrays(cls, words: Iterable[str], vectors: np.ndarray) -> Self:
+        """Wrap vectors from elsewhere. Texts are split on whitespace."""
+        words, vectors = as_records(words), np.ascontiguousarray(vectors, np.float32)
+        if vectors.ndim != 2 or not vectors.size or not len(vectors) == len(words) == len(set(words) - {""}):
+            raise DataError(f"vectors of shape {vectors.shape} need one distinct, non-empty word for each row.")
+        return cls(Tokenizer("whitespace"), Vocabulary(words), Origin(IMPORTED), vectors)
+
+    @classmethod
+    def from_file(cls, path: PathLike, *, limit: int | None = None, encoding: str = "utf-8") -> Self:
+        """Read a word2vec (text or binary), GloVe or fastText `.vec` file, or its first `limit` words."""
+        from keras_nlp_basics.storage.vector_reader import read_vectors
+
+        check_encoding(encoding)
+        if limit is not None and limit < 1:
+            raise OptionError(f"--limit must be at least 1, not {limit}.")
+        return cls.from_arrays(*read_vectors(path, limit, encoding))
+
+    def word_vectors(self) -> Self:
+        return self
+
+    def using(self, matrix: str) -> Self:
+        """The same model, answering from another matrix."""
+        other = type(self)(self.tokenizer, self.vocabulary, self.origin, self.target, self.context, matrix)
+        other.directory = self.directory
+        return other
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """A read-only row for each of `words`."""
+        if self.context is None or self.matrix == "target":
+            vectors = self.target.view()
+        else:
+            vectors = self.context.view() if self.matrix == "context" else self.target + self.context
+        if self.matrix == "centred":
+            vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors.flags.writeable = False
+        return vectors
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        return unit(self.vectors)
+
+    @property
+    def dim(self) -> int:
+        return int(self.target.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self._find(word) is not None
+
+    def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
+        return self.vectors[self.index(words) if isinstance(words, str) else list(map(self.index, words))]
+
+    def __repr__(self) -> str:
+        return f"<WordVectors: {len(self):,} words, {self.dim} dimensions, {self.origin.kind}>"
+
+    def _find(self, word: str) -> int | None:
+        ids = self.vocabulary.ids
+        if word in ids:
+            return ids[word]
+        return ids.get(self.tokenizer.normalize(as_records([word]))[0])
+
+    def index(self, word: str) -> int:
+        """The row of a word."""
+        if (row := self._find(word)) is None:
+            near = _near_spellings(word, self.words)
+            hint = f" Did you mean {', '.join(near)}?" if near else ""
+            raise UnknownWordError(f"{word!r:.100} is not in the vocabulary.{hint}")
+        return row
+
+    def most_similar(
+        self, positive: Query | Iterable[Query] = (), negative: Query | Iterable[Query] = (), top: int = 10
+    ) -> Neighbours:
+        """The words nearest to the positive words or vectors less the negative ones, themselves left out."""
+        query, named = np.zeros(self.dim, np.float32), []
+        terms = [(sign, term) for sign, side in ((1, positive), (-1, negative)) for term in _as_terms(side)]
+        if not terms:
+            raise OptionError("most_similar needs at least one word or vector.")
+        for sign, term in terms:
+            if isinstance(term, str):
+                named.append(self.index(term))
+            elif np.shape(term) != (self.dim,) or not np.isfinite(term).all():
+                raise OptionError(f"a query is a word or {self.dim} finite numbers, not {term!r:.60}.")
+            query += sign * (self.units[named[-1]] if isinstance(term, str) else np.asarray(term, np.float32))
+        return self._nearest(query[None], [named], top)[0]
+
+    def neighbours(self, words: Iterable[str], top: int = 10) -> list[Neighbours]:
+        """`most_similar` for each word, much faster than one at a time."""
+        rows = [self.index(word) for word in as_records(words)]
+        return self._nearest(self.vectors[rows], [[row] for row in rows], top)
+
+    def _nearest(self, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Neighbours]:
+        if top < 1:
+            raise OptionError(f"--top must be at least 1, not {top}.")
+        return [
+            list(zip(map(self.words.__getitem__, rows.tolist()), cosines.tolist(), strict=True))
+            for rows, cosines in nearest(self.units, queries, excluded, top)
+        ]
+
+    def analogy(self, a: str, b: str, c: str, top: int = 10) -> Neighbours:
+        """A is to B as C is to what? The words nearest to B - A + C."""
+        return self.most_similar([b, c], [a], top)
+
+    def similarity(self, first: str, second: str) -> float:
+        """The cosine of two words."""
+        return float(unit(self[first]) @ unit(self[second]))
+
+    def odd_one_out(self, words: Iterable[str]) -> str:
+        """The word that lies furthest from the mean direction of them all."""
+        words = as_records(words)
+        if len(words) < 3:
+            raise OptionError("an odd one out needs at least three words.")
+        units = unit(self[words])
+        return words[int(np.argmin(units @ units.mean(axis=0)))]
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """For each text, the mean vector of its known words, or zeros."""
+        return self.embed_and_count(texts)[0]
+
+    def embed_and_count(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """`embed`, and how many words of each text were known."""
+        records, done = as_records(texts), 0
+        means, known = np.zeros((len(records), self.dim), np.float32), np.zeros(len(records), np.int64)
+        for batch in batches(records, BLOCK_BYTES):
+            ids = self.vocabulary.encode(self.tokenizer.split(as_lines(batch)))
+            mean_of_lines(self.vectors, ids, means[done:], known[done:])
+            done += len(batch)
+        return means, known
+
+    def as_layer(self, *, trainable: bool = False) -> Any:
+        """A Keras layer from raw strings to the vectors of their known words, padded and masked."""
+        from keras_nlp_basics.layers import TextVectors
+
+        return TextVectors.from_vectors(self.tokenizer, self.vocabulary.words, self.vectors, trainable=trainable)
+
+    def export(self, path: PathLike, format: str = "savedmodel", *, spaces_as: str | None = None) -> Path:
+        """Write the chosen matrix for another tool, and return where."""
+        if format == "savedmodel":
+            return self.export_saved_model(path)
+        from keras_nlp_basics.storage.vector_writer import write_vectors
+
+        if format not in VECTOR_FORMATS:
+            raise OptionError(f"word vectors export as savedmodel, {', '.join(VECTOR_FORMATS)}; not as {format}.")
+        (check_folder_is_new if format == "projector" else self.check_export_target)(path)
+        write_vectors(path, format, self.words, self.vectors, spaces_as)
+        return Path(path)
+
+    @classmethod
+    def _read(cls, directory: ModelDirectory, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> Self:
+        target = directory.array("target", np.float32, len(vocabulary), None)
+        context = directory.array("context", np.float32, *target.shape) if directory.has("context.npy") else None
+        with directory.reading(MANIFEST):
+            return cls(tokenizer, vocabulary, origin, target, context, directory.manifest["matrix"])
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        np.save(folder / "target.npy", self.target)
+        if self.context is not None:
+            np.save(folder / "context.npy", self.context)
+        return {"dim": self.dim, "matrix": self.matrix}
+
+    def _write_saved_model(self, folder: Path) -> None:
+        from keras_nlp_basics.export.word_vectors import WordVectorsGraph
+
+        WordVectorsGraph(self.tokenizer, self.vocabulary.words, self.vectors).save(folder)
+
+
+def _as_terms(side: Any) -> list[Any]:
+    terms = [side] if isinstance(side, str) else list(side)
+    return [terms] if terms and isinstance(terms[0], float | int | np.number) else terms
+
+
+def _near_spellings(word: str, words: list[str]) -> list[str]:
+    likely = [known for known in words[:500_000] if abs(len(known) - len(word)) <= 2]
+    same_but_case = [known for known in likely if known.lower() == word.lower()]
+    return list(dict.fromkeys(same_but_case + difflib.get_close_matches(word[:100].lower(), likely, 5, 0.7)))[:5]

@@ -1,0 +1,45 @@
+"""Noise-contrastive estimation, after Mnih and Teh (2012)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_nlp_basics.layers.common import Shape, Tensor, gather_rows, serializable
+from keras_nlp_basics.layers.output_layer import CountedOutputLayer, against_noise, logistic_loss
+from keras_nlp_basics.text.frequencies import noise_distribution
+
+
+@serializable
+class NoiseContrastiveLoss(CountedOutputLayer):
+    """Tells the word from k draws of q = counts ** `noise_exponent`, by the logit h . u + b - log(k q).
+
+    Unlike negative sampling, it makes h . u + b approach the word's log probability. `OutputLayer` gives the shapes.
+
+    >>> from keras import ops
+    >>> loss = NoiseContrastiveLoss([5, 5, 5])(ops.ones((1, 8)), ops.array([0]), ops.array([[1]]))
+    >>> round(float(loss[0]), 3)  # 2 log 2 before training
+    1.386
+    """
+
+    def __init__(self, counts: Sequence[int] | np.ndarray, noise_exponent: float = 0.75, **kwargs: Any) -> None:
+        super().__init__(counts, **kwargs)
+        self.noise_exponent = noise_exponent
+
+    def build(self, hidden_shape: Shape) -> None:
+        super().build(hidden_shape)
+        log_noise = np.log(noise_distribution(self.counts, self.noise_exponent) + 1e-30)[:, None]
+        # Starting as the noise distribution keeps the first gradients small.
+        self.bias = self.add_weight(shape=log_noise.shape, initializer="zeros", name="bias")
+        self.log_noise = self.add_weight(shape=log_noise.shape, initializer="zeros", trainable=False, name="log_noise")
+        self.bias.assign(log_noise)
+        self.log_noise.assign(log_noise)
+
+    def pair_losses(self, hidden: Tensor, word: Tensor, negatives: Tensor) -> Tensor:
+        rows, signs = against_noise(word, negatives)
+        shift = gather_rows(self.bias, rows) - gather_rows(self.log_noise, rows) - math.log(negatives.shape[-1])
+        return logistic_loss(self.scores(hidden, rows) + shift, signs)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"noise_exponent": self.noise_exponent}

@@ -1,0 +1,15 @@
+"""Functional Keras models. Each carries its own loss, so `compile()` needs only an optimizer."""
+
+from pathlib import Path
+
+import keras
+
+from keras_nlp_basics.models.cbow import cbow
+from keras_nlp_basics.models.skipgram import skipgram
+
+__all__ = ["cbow", "load_keras_model", "skipgram"]
+
+
+def load_keras_model(path: str | Path) -> keras.Model:
+    """Open a `.keras` file of this package's layers, which importing it has registered."""
+    return keras.saving.load_model(path, compile=False, safe_mode=True)

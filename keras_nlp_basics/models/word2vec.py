@@ -1,0 +1,31 @@
+"""The parts that skip-gram and CBOW share."""
+
+import keras
+import numpy as np
+
+from keras_nlp_basics import layers
+from keras_nlp_basics.config import WordVectorConfig
+
+TARGET, OUTPUT = "target", "output"
+
+
+def window_inputs(config: WordVectorConfig) -> dict[str, keras.KerasTensor]:
+    shapes = {"tokens": (), "first": (), "last": (), "negatives": (config.noise_words or None,)}
+    return {name: keras.Input(shape, dtype="int32", name=name) for name, shape in shapes.items()}
+
+
+def target_table(counts: np.ndarray, config: WordVectorConfig, frozen_rows: int) -> layers.Lookup:
+    initializer = keras.initializers.RandomUniform(-1 / config.dim, 1 / config.dim, seed=config.seed)
+    return layers.Lookup(len(counts), config.dim, initializer, frozen_rows, name=TARGET)
+
+
+def output_layer(counts: np.ndarray, config: WordVectorConfig) -> keras.layers.Layer:
+    match config.loss:
+        case "negative-sampling":
+            return layers.NegativeSamplingLoss(len(counts), name=OUTPUT)
+        case "nce":
+            return layers.NoiseContrastiveLoss(counts, config.noise_exponent, name=OUTPUT)
+        case "hierarchical":
+            return layers.HierarchicalSoftmax(counts, name=OUTPUT)
+        case "softmax":
+            return layers.FullSoftmax(len(counts), name=OUTPUT)

@@ -1,0 +1,1 @@
+"""Model directories, and the files of other tools."""

@@ -1,0 +1,145 @@
+"""A corpus as token ids on disk, so that text is read once and memory does not follow its size."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from keras_nlp_basics.config import CorpusConfig
+from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.kernels.lookup import LINE_END_ID, UNKNOWN_ID
+from keras_nlp_basics.kernels.tokenize import UNKNOWN
+from keras_nlp_basics.text.phrases import JOINER, Phrases, learn_phrases
+from keras_nlp_basics.text.sources import Data, Source
+from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.text.tokens import Tokens
+from keras_nlp_basics.text.vocabulary import TokenIndex, Vocabulary
+
+PIECE = 1 << 13
+_BLOCK = 1 << 21
+
+
+def _translate(ids: np.ndarray, new_ids: np.ndarray) -> np.ndarray:
+    return np.concatenate((new_ids, [LINE_END_ID, UNKNOWN_ID]), dtype=np.int32).take(ids)
+
+
+class IdFile:
+    """Ids in a nameless temporary file, cut into pieces of about `PIECE` that can be read in any order."""
+
+    def __init__(self, blocks: Iterable[np.ndarray], folder: Path | None) -> None:
+        self.folder = folder
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self.counts = np.zeros(0, np.int64)
+        cuts, size = [np.zeros(1, np.int64)], 0
+        for ids in blocks:
+            self._file.write(ids.data)
+            counts = np.bincount(ids - LINE_END_ID, minlength=len(self.counts) - LINE_END_ID)[-LINE_END_ID:]
+            counts[: len(self.counts)] += self.counts
+            self.counts = counts
+            # A piece ends with a line, unless the line is itself as long as a piece.
+            ends = np.append(np.flatnonzero(ids == LINE_END_ID) + 1, len(ids))
+            wanted = np.arange(-size % PIECE or PIECE, len(ids) + 1, PIECE)
+            nearest = ends[np.searchsorted(ends, wanted)]
+            cuts.append(size + np.where(nearest - wanted < PIECE, nearest, wanted))
+            size += len(ids)
+        self.cuts = np.unique(np.concatenate([*cuts, [size]]))
+
+    def __len__(self) -> int:
+        return int(self.cuts[-1])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        ids = np.empty(stop - start, np.int32)
+        with self._lock:
+            self._file.seek(start * ids.itemsize)
+            self._file.readinto(ids.data)
+        return ids
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        for start, stop in pairwise([*self.cuts[: -1 : _BLOCK // PIECE], len(self)]):
+            yield self.read(start, stop)
+
+
+class Corpus:
+    """Token ids, with `LINE_END_ID` after each record and `UNKNOWN_ID` for words outside the vocabulary.
+
+    >>> corpus = Corpus.encode(["a b a", "c a b"], min_count=2)
+    >>> corpus.vocabulary.words, corpus.ids.read(0, 4).tolist()
+    (['a', 'b'], [0, 1, 0, -2])
+    """
+
+    def __init__(self, name: str, tokenizer: Tokenizer, vocabulary: Vocabulary, ids: IdFile, words: int) -> None:
+        self.name, self.tokenizer, self.vocabulary, self.ids = name, tokenizer, vocabulary, ids
+        self.words = words  # in the text, known or not
+
+    @classmethod
+    def encode(
+        cls,
+        data: Data,
+        *,
+        tokenizer: Tokenizer | None = None,
+        min_count: int = CorpusConfig.min_count,
+        max_vocabulary: int | None = None,
+        encoding: str = CorpusConfig.encoding,
+    ) -> "Corpus":
+        """Read a corpus and choose its vocabulary."""
+        corpus = cls.read(Source(data, encoding), tokenizer or Tokenizer())
+        return corpus.restricted_to(corpus.frequent_words(min_count, max_vocabulary))
+
+    @classmethod
+    def read(cls, source: Source, tokenizer: Tokenizer, folder: Path | None = None) -> "Corpus":
+        """Read a corpus, keeping every word. Token lists were split elsewhere, so they get `whitespace`."""
+        if source.tokenized and tokenizer.name == "words":
+            tokenizer = Tokenizer("whitespace", phrases=tokenizer.phrases)
+        index = TokenIndex()
+        ids = IdFile(map(index.add, source.tokens(tokenizer)), folder)
+        if not index.size:
+            raise DataError(f"{source.name} holds no words.")
+        return cls(source.name, tokenizer, Vocabulary(index.known().words(), ids.counts), ids, int(ids.counts.sum()))
+
+    def frequent_words(self, min_count: int, most: int | None = None) -> list[str]:
+        """The words to keep, most frequent first; ties go to the one that came first."""
+        words, counts = self.vocabulary.words, self.vocabulary.counts
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+        chosen = [word for word in map(words.__getitem__, order.tolist()) if word != UNKNOWN][:most]
+        if not chosen:
+            raise DataError(
+                f"no word of {self.name} occurs {min_count} times (the most frequent occurs {counts.max()} times). "
+                "Lower --min-count."
+            )
+        return chosen
+
+    def restricted_to(self, words: Sequence[str]) -> "Corpus":
+        """Renumber the corpus to a vocabulary of these distinct words."""
+        vocabulary = Vocabulary(words)
+        new_ids = vocabulary.encode(Tokens.from_words(self.vocabulary.words))
+        return self._rewritten(self.tokenizer, words, (_translate(ids, new_ids) for ids in self.ids.blocks()))
+
+    def with_phrases(self, min_count: int, threshold: float) -> "Corpus":
+        """Find collocations and join them, here and in the tokenizer."""
+        phrases: Phrases = learn_phrases(self.ids.blocks(), self.vocabulary, min_count, threshold)
+        if not phrases.pairs:
+            return self
+        index, old_words = TokenIndex(), Tokens.from_words(self.vocabulary.words)
+        index.add(old_words)
+        phrase_ids = index.add(Tokens.from_words([JOINER.join(pair) for pair in phrases.pairs]))
+        part_ids = phrases.parts.encode(old_words)
+
+        def join(ids: np.ndarray) -> np.ndarray:
+            positions, pairs = phrases.find(_translate(ids, part_ids))
+            ids[positions] = phrase_ids[pairs]
+            return np.delete(ids, positions + 1)
+
+        return self._rewritten(
+            self.tokenizer.with_phrases(phrases), index.known().words(), map(join, self.ids.blocks())
+        )
+
+    def _rewritten(self, tokenizer: Tokenizer, words: Sequence[str], blocks: Iterable[np.ndarray]) -> "Corpus":
+        ids = IdFile(blocks, self.ids.folder)
+        counts = np.pad(ids.counts, (0, len(words) - len(ids.counts)))
+        return Corpus(self.name, tokenizer, Vocabulary(words, counts), ids, self.words)

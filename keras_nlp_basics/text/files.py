@@ -1,0 +1,110 @@
+"""Finding text files, and decoding them in a stream."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from keras_nlp_basics.errors import DataError
+
+STANDARD_INPUT = "-"
+BLOCK_BYTES = 1 << 20
+PathLike = str | os.PathLike[str]
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def sample_folders() -> dict[str, Path]:
+    package = Path(__file__).parent.parent
+    # A wheel carries the samples inside the package, so that they never shadow another package named `datasets`.
+    root = package / "samples" if (package / "samples").is_dir() else package.parent / "datasets"
+    return {folder.name: folder for folder in sorted(root.iterdir()) if folder.is_dir() and folder.name[0].isalpha()}
+
+
+def find_files(source: PathLike) -> list[str]:
+    """Expand a file, a folder (all that is below it and not hidden), `-` or `sample:NAME`."""
+    if source == STANDARD_INPUT:
+        return [STANDARD_INPUT]
+    if isinstance(source, str) and source.startswith("sample:"):
+        samples = sample_folders()
+        if (source := samples.get(source.removeprefix("sample:"), "")) == "":
+            raise DataError(f"there is no such sample. Choose from {', '.join('sample:' + s for s in samples)}.")
+    if not os.path.exists(source):
+        raise DataError(f"there is no file or folder {os.fspath(source)[:200]!r}.")
+    if not os.path.isdir(source):
+        return [os.fspath(source)]
+    below = (path for path in Path(source).rglob("*") if path.is_file())
+    files = sorted(str(path) for path in below if not any(part[0] == "." for part in path.relative_to(source).parts))
+    if not files:
+        raise DataError(f"the folder {source} holds no files.")
+    return files
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+@contextmanager
+def open_binary(path: PathLike) -> Iterator[Any]:
+    """Open a file or standard input, decompressing if the name asks for it."""
+    opener = _OPENERS.get(Path(path).suffix.lower(), open)
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else opener(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise DataError(f"cannot read {display_name(path)}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a file in pieces, as they arrive, with every line ending in a plain newline."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
+    line, last = 1, "\n"
+
+    def refusal(before: str) -> DataError:
+        place = f"{display_name(path)}, line {line + before.count(chr(10))},"
+        return DataError(f"{place} is not {encoding} text. If it is text, name its encoding with --encoding.")
+
+    with open_binary(path) as file:
+        while True:
+            raw = file.read1(BLOCK_BYTES)
+            try:
+                text = decoder.decode(raw, final=not raw)
+            except UnicodeDecodeError as error:
+                raise refusal(error.object[: error.start].decode(codec, "ignore")) from None
+            except UnicodeError:  # UTF-16 without its byte-order mark
+                raise refusal("") from None
+            if "\0" in text:
+                raise refusal(text[: text.index("\0")])
+            if text:
+                yield text
+                line, last = line + text.count("\n"), text[-1]
+            if not raw:
+                break
+    if last != "\n":
+        yield "\n"
+
+
+def read_blocks(path: PathLike, encoding: str = "utf-8", longest_line: float = float("inf")) -> Iterator[str]:
+    """Yield runs of whole lines. A line past `longest_line` characters is broken at a space."""
+    pending: list[str] = []
+    for text in read_text(path, encoding):
+        cut = text.rfind("\n")
+        if cut < 0 and sum(map(len, pending)) > longest_line:
+            cut = max(text.rfind(" "), text.rfind("\t"))
+        if cut >= 0:
+            yield "".join((*pending, text[:cut], "\n"))
+            pending.clear()
+        pending.append(text[cut + 1 :])
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    for block in read_blocks(path, encoding):
+        yield from block[:-1].split("\n")

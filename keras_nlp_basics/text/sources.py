@@ -1,0 +1,78 @@
+"""Everything that a user may call a corpus, as one stream of tokens."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, display_name, find_files, read_blocks
+from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
+from keras_nlp_basics.text.tokens import Tokens, utf8
+
+Data = PathLike | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Sequence[str]]
+
+
+class Files(tuple[PathLike, ...]):
+    """Several names, each of which is a source and not a record."""
+
+
+def batches(records: Iterable[Any], length: int) -> Iterator[list[Any]]:
+    """Group strings or token lists into batches of about `length` characters or tokens."""
+    batch: list[Any] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += len(record) + 1
+        if size >= length:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class Source:
+    """A corpus that can be read once: a path, paths, strings, or lists of tokens."""
+
+    def __init__(self, data: Data, encoding: str = "utf-8") -> None:
+        self.encoding = encoding
+        self.name, self.tokenized = "the corpus", False
+        self._files: list[str] = []
+        self._records: Iterable[Any] = ()
+        if isinstance(data, str | os.PathLike):
+            data = Files([data])
+        if not isinstance(data, Iterable) or hasattr(data, "columns"):
+            raise DataError(f"a corpus is a path, or an iterable of strings or token lists, not {type(data).__name__}.")
+        records: Iterator[Any] = iter(data)
+        for first in records:
+            self._records = chain([first], records)
+            if isinstance(data, Files) or isinstance(first, os.PathLike):
+                names = list(self._records)
+                self.name = ", ".join(map(display_name, names[:3])) + (", ..." if len(names) > 3 else "")
+                self._files = [file for name in names for file in find_files(name)]
+            else:
+                self.tokenized = not isinstance(first, str)
+            break
+
+    def tokens(self, tokenizer: Tokenizer) -> Iterator[Tokens]:
+        """Yield blocks of whole lines."""
+        for file in self._files:
+            for block in read_blocks(file, self.encoding, longest_line=4 * BLOCK_BYTES):
+                yield tokenizer.split(utf8(block))
+        for batch in batches(self._checked(), BLOCK_BYTES // 8):
+            if not self.tokenized:
+                yield tokenizer.split(as_lines(batch))
+                continue
+            try:
+                tokens = Tokens.from_lists(batch)
+            except TypeError:
+                raise DataError("every token in a list must be a string. Convert ids with str().") from None
+            yield tokenizer.phrases.join(tokens) if tokenizer.phrases else tokens
+
+    def _checked(self) -> Iterator[Any]:
+        for number, record in enumerate(self._records, 1):
+            if isinstance(record, str) == self.tokenized or isinstance(record, bytes) or not hasattr(record, "__len__"):
+                raise DataError(
+                    f"record {number} is {record!r:.60}. Records must be all strings, or all lists of strings."
+                )
+            yield record

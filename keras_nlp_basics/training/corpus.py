@@ -1,0 +1,26 @@
+"""Choosing a vocabulary as the options ask."""
+
+import os
+
+from keras_nlp_basics.config import CorpusConfig
+from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.storage.directory import ModelDirectory
+from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary
+from keras_nlp_basics.text.corpus import Corpus
+from keras_nlp_basics.text.files import read_lines
+
+
+def chosen_words(corpus: Corpus, config: CorpusConfig) -> list[str]:
+    """The words of the corpus that the model gets, most frequent first."""
+    if config.vocabulary is None:
+        return corpus.frequent_words(config.min_count, config.max_vocabulary)
+    if os.path.isdir(config.vocabulary):
+        directory = ModelDirectory(config.vocabulary)
+        listed = read_tokenizer(directory).show(read_vocabulary(directory).words)
+    else:
+        listed = [line.strip(" \t") for line in read_lines(config.vocabulary, config.encoding)]
+    allowed = {*listed, *corpus.tokenizer.normalize(listed)}
+    words = [word for word in corpus.frequent_words(1) if word in allowed][: config.max_vocabulary]
+    if not words:
+        raise DataError(f"no word of {config.vocabulary} occurs in {corpus.name}. It should list one word a line.")
+    return words

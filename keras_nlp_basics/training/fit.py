@@ -1,0 +1,65 @@
+"""The one fit routine."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_nlp_basics.config import KerasConfig
+from keras_nlp_basics.errors import TrainingError
+from keras_nlp_basics.storage.directory import KERAS_FILE, LOGS
+from keras_nlp_basics.training.callbacks import DeferInterrupt, Progress, StopOnDivergence, around
+from keras_nlp_basics.training.steps import Step
+
+
+def limit_threads(threads: int | None) -> None:
+    if threads:
+        with suppress(RuntimeError):  # TensorFlow's pools are fixed once the process has used them.
+            tf.config.threading.set_intra_op_parallelism_threads(threads)
+            tf.config.threading.set_inter_op_parallelism_threads(threads)
+
+
+def fit(
+    step: Step,
+    data: tf.data.Dataset,
+    config: KerasConfig,
+    folder: Path,
+    *,
+    words: int,
+    worst_loss: float,
+    callbacks: Sequence[keras.callbacks.Callback],
+    verbose: bool,
+) -> dict[str, Any]:
+    """Train the step's model, leave it and its logs in the folder, and return the metrics."""
+    model = step.model
+    model.compile(
+        keras.optimizers.SGD(config.learning_rate),
+        steps_per_execution=step.steps_per_execution,
+        jit_compile=step.jit_compile,
+    )
+    progress, interrupt = Progress(words, verbose), DeferInterrupt()
+    before, *others = around(step, callbacks)
+    board = keras.callbacks.TensorBoard(str(folder / LOGS), write_graph=False)
+    # Replacing the method, and not subclassing, leaves a plain functional model for callbacks to see and save.
+    model.train_step = step
+    with closing(progress), interrupt.listening():
+        history = model.fit(
+            data,
+            epochs=config.epochs,
+            callbacks=[StopOnDivergence(worst_loss), before, progress, *others, board, interrupt],
+            shuffle=False,
+            verbose=0,
+        ).history
+    if not all(np.isfinite(variable.value).all() for variable in model.trainable_variables):
+        raise TrainingError(f"training diverged in its last step. Try a --learning-rate below {config.learning_rate}.")
+    model.save(folder / KERAS_FILE)
+    return {
+        "train_seconds": progress.seconds,
+        "words_per_second": words * len(history["loss"]) / progress.seconds,
+        "loss": history["loss"][-1],
+        "epoch_losses": history["loss"],
+    }

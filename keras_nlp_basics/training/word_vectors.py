@@ -1,0 +1,125 @@
+"""Training word vectors: everything that can be settled before TensorFlow is imported."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_nlp_basics.config import CbowConfig, SkipGramConfig, WordVectorConfig
+from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.inference.loading import load
+from keras_nlp_basics.inference.model import Origin
+from keras_nlp_basics.inference.word_vectors import IMPORTED, WordVectors
+from keras_nlp_basics.kernels.lookup import LINE_END_ID
+from keras_nlp_basics.text.corpus import Corpus
+from keras_nlp_basics.text.files import PathLike
+from keras_nlp_basics.text.sources import Data, Source
+from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.training.corpus import chosen_words
+from keras_nlp_basics.training.run import run
+
+log = logging.getLogger(__name__)
+_CONFIGS = {config.kind: config for config in (SkipGramConfig, CbowConfig)}
+
+
+def train_word_vectors(
+    data: Data,
+    model: str = "skipgram",
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    export: bool = True,
+    callbacks: Sequence[Any] = (),
+    verbose: bool = True,
+    **options: Any,
+) -> WordVectors:
+    """Train `skipgram` or `cbow` on a path, or on an iterable of strings, token lists or `Path`s.
+
+    The options are the flags of `knb train`, with underscores; `vectors` may also be a `WordVectors`. With `out`,
+    the model is saved there as it is by the command, with a SavedModel unless `export` is False.
+    """
+    if model not in _CONFIGS:
+        raise OptionError(f"model must be skipgram or cbow, not {model!r}.")
+    given = options.pop("vectors") if isinstance(options.get("vectors"), WordVectors) else None
+    checked = _CONFIGS[model].from_options(options)
+    if checked.freeze and given is None and checked.vectors is None:
+        raise OptionError("--freeze needs --vectors.")
+    source = Source(data, checked.encoding)
+
+    def train(folder: Path) -> WordVectors:
+        start = _open_vectors(checked.vectors) if checked.vectors else given
+        config = _inherit(checked, start, options) if start else checked
+        corpus, start_rows = _encode(source, config, start, folder)
+        config = dataclasses.replace(config.suited_to(corpus.words), tokenizer=corpus.tokenizer.name)  # type: ignore[arg-type]
+        log.info("%s words, with a vocabulary of %s", f"{corpus.words:,}", f"{len(corpus.vocabulary):,}")
+
+        from keras_nlp_basics.training.word2vec import fit_word2vec
+
+        initial = _initial_tables(start, start_rows, config) if start else ()
+        target, context, metrics = fit_word2vec(corpus, config, initial, folder, callbacks, verbose)
+        matrix = "centred" if context is not None and len(initial) != 1 else "target"
+        origin = Origin(config.kind, dataclasses.asdict(config), {"corpus_words": corpus.words, **metrics})
+        return WordVectors(corpus.tokenizer, corpus.vocabulary, origin, target, context, matrix)
+
+    return run(train, out, overwrite, export)
+
+
+def _open_vectors(path: str) -> WordVectors:
+    return load(path).word_vectors() if os.path.isdir(path) else WordVectors.from_file(path)
+
+
+def _inherit(config: WordVectorConfig, start: WordVectors, chosen: dict[str, Any]) -> WordVectorConfig:
+    """What the user did not choose follows the vectors that training starts from."""
+    if chosen.get("dim", start.dim) != start.dim:
+        raise OptionError(f"--dim is {config.dim}, but --vectors has {start.dim} dimensions. Leave out --dim.")
+    inherited: dict[str, Any] = {"dim": start.dim}
+    if start.origin.kind != IMPORTED and "tokenizer" not in chosen:
+        inherited |= {
+            "tokenizer": start.tokenizer.name,
+            "keep_case": chosen.get("keep_case", start.tokenizer.keep_case),
+        }
+    return dataclasses.replace(config, **inherited)
+
+
+def _encode(
+    source: Source, config: WordVectorConfig, start: WordVectors | None, folder: Path
+) -> tuple[Corpus, list[int]]:
+    """Return the corpus, whose vocabulary begins with the words of `start`, and their rows in `start`."""
+    phrases = start.tokenizer.phrases if start else None
+    if phrases and config.phrases:
+        raise OptionError("--vectors brings its own phrases, and they are used. Leave out --phrases.")
+    corpus = Corpus.read(source, Tokenizer(config.tokenizer, config.keep_case, phrases), folder)
+    if config.phrases:
+        corpus = corpus.with_phrases(config.min_count, config.phrase_threshold)
+    old: dict[str, int] = {}
+    for row, word in enumerate(corpus.tokenizer.stored(start.words) if start else ()):
+        old.setdefault(word, row)
+    # With vectors to start from, a corpus may well add no word.
+    adds_words = not old or config.vocabulary or corpus.vocabulary.counts.max() >= config.min_count
+    corpus = corpus.restricted_to(list(dict.fromkeys([*old, *(chosen_words(corpus, config) if adds_words else ())])))
+    _check_trainable(corpus)
+    return corpus, list(old.values())
+
+
+def _check_trainable(corpus: Corpus) -> None:
+    if np.count_nonzero(corpus.vocabulary.counts) < 2:
+        raise DataError(f"fewer than two different words of {corpus.name} are in the vocabulary. Lower --min-count.")
+    for ids in corpus.ids.blocks():
+        is_word = ids[(ids >= 0) | (ids == LINE_END_ID)] >= 0
+        if (is_word[1:] & is_word[:-1]).any():
+            return
+    raise DataError(
+        f"no line of {corpus.name} has two words of the vocabulary, so no word has a context. "
+        "Put a sentence or more on each line, or lower --min-count."
+    )
+
+
+def _initial_tables(start: WordVectors, rows: list[int], config: WordVectorConfig) -> tuple[np.ndarray, ...]:
+    """Both matrices where training can go on from both; otherwise the vectors that `start` answers with."""
+    if start.context is None or config.freeze or config.loss == "hierarchical":
+        return (start.vectors[rows],)
+    return start.target[rows], start.context[rows]

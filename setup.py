@@ -1,0 +1,21 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+SAMPLES = "keras_nlp_basics.samples"
+
+setup(
+    name="keras-nlp-basics",
+    description="Classic neural NLP models, from raw text to a SavedModel",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    install_requires=(HERE / "requirements.txt").read_text("utf-8"),
+    extras_require={"dev": ["gensim>=4.4", "hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]},
+    # The samples go inside the package: a top-level `datasets` would shadow Hugging Face's.
+    packages=[*find_packages(include=["keras_nlp_basics*"]), SAMPLES],
+    package_dir={SAMPLES: "datasets"},
+    package_data={"keras_nlp_basics": ["py.typed"], SAMPLES: ["*.md", "*/*"]},
+    entry_points={"console_scripts": ["knb = keras_nlp_basics.cli.main:main"]},
+)
