@@ -1,1 +1,1 @@
-"""The command line. A command parses, calls the library and prints; it imports the library late, for a quick `--help`."""
+"""The command line. A command parses, calls the library and prints. Imports are late, for a quick `--help`."""

@@ -41,15 +41,16 @@ class Option(NamedTuple):
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         problem = None
+        number: Any = value
         if self.choices and value not in self.choices:
             problem = "one of " + ", ".join(self.choices)
         elif not isinstance(value, _ACCEPTED[self.type]) or isinstance(value, bool) != (self.type is bool):
             problem = _WHAT[self.type]
         elif isinstance(value, float) and not math.isfinite(value):
             problem = "finite"
-        elif self.least is not None and value < self.least:
+        elif self.least is not None and number < self.least:
             problem = f"at least {self.least}"
-        elif self.most is not None and value > self.most:
+        elif self.most is not None and number > self.most:
             problem = f"at most {self.most}"
         if problem:
             raise OptionError(f"{flag(self.name)} must be {problem}, not {value!r}.")
@@ -83,7 +84,15 @@ class Config:
                 near = difflib.get_close_matches(name, names, 1)
                 hint = f"Did you mean {near[0]}?" if near else f"Its options are {', '.join(names)}."
                 raise OptionError(f"{cls.kind} has no option {name}. {hint}")
-        return cls(**options)
+        config = cls(**options)
+        for name, reason in config.unused_options().items():
+            if name in options:
+                raise OptionError(f"{flag(name)} has no effect {reason}. Leave it out.")
+        return config
+
+    def unused_options(self) -> dict[str, str]:
+        """The options that the others leave without effect, each with the reason."""
+        return {}
 
 
 def check_encoding(encoding: str) -> None:
@@ -109,6 +118,9 @@ class CorpusConfig(Config):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_encoding(self.encoding)
+
+    def unused_options(self) -> dict[str, str]:
+        return {"min_count": "with --vocabulary"} if self.vocabulary else {}
 
     @property
     def thread_count(self) -> int:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 from keras_nlp_basics.config.options import KerasConfig, option
 from keras_nlp_basics.errors import OptionError
 
-Matrix = Literal["target", "context", "sum", "centred"]
+Matrix = Literal["target", "context", "sum"]
 RESTRICT = 300_000  # The words that evaluation considers, as in gensim.
 
 
@@ -28,14 +28,26 @@ class WordVectorConfig(KerasConfig):
     vectors: str | None = option(None, "start from this model or vector file; its words are all kept")
     freeze: bool = option(False, "leave the vectors given by --vectors exactly as they are")
     step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
-    batch_size: int = option(1024, "positions in a batch of the automatic step", least=1, most=2**20)
+    batch_size: int = option(1024, "positions in a batch of the automatic step", least=32, most=2**20)
 
     default_rate: ClassVar[float]
+    default_epochs: ClassVar[int]
+    default_matrix: ClassVar[Matrix]
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.step == "fused" and not self.can_fuse:
             raise OptionError(f"--loss {self.loss} has no fused step. Leave out --step.")
+
+    def unused_options(self) -> dict[str, str]:
+        unused = super().unused_options()
+        if not self.noise_words:
+            unused |= dict.fromkeys(("negatives", "noise_exponent"), f"with --loss {self.loss}")
+        if not self.phrases:
+            unused["phrase_threshold"] = "without --phrases"
+        if self.fused:
+            unused["batch_size"] = "without --step automatic"
+        return unused
 
     @property
     def can_fuse(self) -> bool:
@@ -51,7 +63,7 @@ class WordVectorConfig(KerasConfig):
 
     def suited_to(self, words: int) -> Self:
         """Fill in the defaults that depend on the size of the corpus."""
-        epochs = round(min(max(5 * (2e7 / words) ** 0.4, 5), 100))
+        epochs = round(min(max(self.default_epochs * (2e7 / words) ** 0.15, 3), 100))
         subsample = min(max(1e-4 * (2e7 / words) ** 0.4, 1e-5), 1e-2)
         return dataclasses.replace(
             self,
@@ -66,7 +78,7 @@ class SkipGramConfig(WordVectorConfig):
     """Word vectors that predict each neighbour of a word."""
 
     kind = "skipgram"
-    default_rate = 0.05
+    default_rate, default_epochs, default_matrix = 0.04, 11, "target"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +86,6 @@ class CbowConfig(WordVectorConfig):
     """Word vectors that predict a word from all its neighbours at once."""
 
     kind = "cbow"
-    default_rate = 0.05
+    default_rate, default_epochs, default_matrix = 0.05, 15, "sum"
 
     combine: Literal["mean", "sum"] = option("mean", "how the context's vectors become one")

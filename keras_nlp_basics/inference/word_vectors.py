@@ -29,7 +29,7 @@ class WordVectors(Model):
     """A vector for each word. A query may spell a word in any way that the tokenizer reads as that word.
 
     `target` holds each word's own vector and `context`, where training had one, its vector as a neighbour.
-    `matrix` says which answers queries: either, their `sum`, or that sum less its mean (`centred`).
+    `matrix` says which answers queries: either, or their `sum`.
     """
 
     kinds = "skipgram", "cbow", IMPORTED
@@ -44,7 +44,7 @@ class WordVectors(Model):
         matrix: str = "target",
     ) -> None:
         super().__init__(tokenizer, vocabulary, origin)
-        available = ("target",) if context is None else ("target", "context", "sum", "centred")
+        available = ("target",) if context is None else ("target", "context", "sum")
         if matrix not in available:
             raise OptionError(f"these vectors have no {matrix} matrix. --matrix can be {', '.join(available)}.")
         self.target, self.context, self.matrix = target, context, matrix
@@ -83,8 +83,6 @@ class WordVectors(Model):
             vectors = self.target.view()
         else:
             vectors = self.context.view() if self.matrix == "context" else self.target + self.context
-        if self.matrix == "centred":
-            vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors.flags.writeable = False
         return vectors
 

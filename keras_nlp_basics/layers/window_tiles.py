@@ -25,13 +25,13 @@ class WindowTiles(keras.layers.Layer):
         spare = -ops.shape(tokens)[0] % self.tile
         count = (ops.shape(tokens)[0] + spare) // self.tile
 
-        def tiled(values: Tensor) -> Tensor:
-            padded = ops.pad(values, [[0, spare]] + [[0, 0]] * (len(values.shape) - 1), constant_values=-1)
+        def tiled(values: Tensor, fill: int = -1) -> Tensor:
+            padded = ops.pad(values, [[0, spare]] + [[0, 0]] * (len(values.shape) - 1), constant_values=fill)
             return ops.reshape(padded, (count, self.tile, *values.shape[1:]))
 
         offsets = np.arange(-self.window, self.tile + self.window, dtype="int32")
         positions = ops.arange(count, dtype="int32")[:, None] * self.tile + offsets
-        inside = (positions[:, None] >= tiled(first)[..., None]) & (positions[:, None] <= tiled(last)[..., None])
+        inside = (positions[:, None] >= tiled(first, 0)[..., None]) & (positions[:, None] <= tiled(last)[..., None])
         padded = ops.pad(tokens, [[self.window, spare + self.window]], constant_values=-1)
         return {
             "centres": tiled(tokens),

@@ -10,7 +10,7 @@ TARGET, OUTPUT = "target", "output"
 
 
 def window_inputs(config: WordVectorConfig) -> dict[str, keras.KerasTensor]:
-    shapes = {"tokens": (), "first": (), "last": (), "negatives": (config.noise_words or None,)}
+    shapes = {"tokens": (), "first": (), "last": (), "negatives": (config.noise_words,)}
     return {name: keras.Input(shape, dtype="int32", name=name) for name, shape in shapes.items()}
 
 

@@ -1,6 +1,5 @@
 """The window batch, which both training steps of skip-gram and CBOW read."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -9,14 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from keras_nlp_basics.config import SkipGramConfig
-from keras_nlp_basics.kernels.lookup import LINE_END_ID
 from keras_nlp_basics.kernels.windows import cut_windows
 from keras_nlp_basics.kernels.windows import subsample as subsample_words
+from keras_nlp_basics.pipelines.chunks import Columns, chunk_count, epochs_of, shuffled_chunks
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.frequencies import keep_probabilities, noise_distribution
-
-CHUNK = 1 << 19  # Tokens that are in memory, and shuffled together, at a time.
-_LINE_END = np.array([LINE_END_ID], np.int32)
 
 
 def windows(
@@ -41,9 +37,9 @@ def windows(
     counts, cuts = corpus.vocabulary.counts, corpus.ids.cuts
     keep = keep_probabilities(counts, subsample)
     thresholds = (keep * 2**32).astype(np.uint64)
-    reach = window * (window_side != "right"), window * (window_side != "left")
+    left, right = window * (window_side != "right"), window * (window_side != "left")
     # Subsampling varies the size of the batches and not their number, which Keras needs to know.
-    chunks = min(math.ceil(len(corpus.ids) / CHUNK), len(cuts) - 1)
+    chunks = chunk_count(corpus.ids)
     batches = max(math.ceil(keep @ counts / chunks / batch_size), 1)
 
     def size_for(words: int) -> int:
@@ -53,30 +49,26 @@ def windows(
 
     longest_chunk = np.sort(np.diff(cuts))[-math.ceil((len(cuts) - 1) / chunks) :].sum()
     noise = _noise_table(counts, noise_exponent, 2 * negatives * size_for(longest_chunk), seed)
-    epochs = itertools.count()
 
-    def epoch() -> Iterator[tuple[np.ndarray, ...]]:
-        random = np.random.default_rng([seed, next(epochs)])
-        for pieces in np.array_split(random.permutation(len(cuts) - 1), chunks):
-            ids = np.concatenate([part for i in pieces for part in (corpus.ids.read(cuts[i], cuts[i + 1]), _LINE_END)])
-            words, bounds = subsample_words(ids, thresholds, random.integers(2**63))
+    def stacks(random: np.random.Generator) -> Iterator[Columns]:
+        for ids in shuffled_chunks(corpus.ids, random, separate=True):
+            words, bounds = subsample_words(ids, thresholds, int(random.integers(2**63)))
             order, size = random.permutation(len(bounds) - 1), size_for(len(words))
-            batch = cut_windows(words, bounds, order, *reach, not fixed_window, random.integers(2**63), batches, size)
-            yield (
-                *batch,
-                random.integers(len(noise) - size * negatives, size=batches) & -16,
-            )  # Aligned slices are not copied.
+            tokens, first, last = cut_windows(
+                words, bounds, order, left, right, not fixed_window, int(random.integers(2**63)), batches, size
+            )
+            start = random.integers(len(noise) - size * negatives, size=batches) & -16  # Aligned slices are not copied.
+            yield {"tokens": tokens, "first": first, "last": last, "start": start}
 
-    def with_negatives(tokens: tf.Tensor, first: tf.Tensor, last: tf.Tensor, start: tf.Tensor) -> dict[str, tf.Tensor]:
-        size = tf.size(tokens, tf.int64)
-        drawn = tf.reshape(tf.slice(noise, [start], [size * negatives]), [size, negatives])
-        return {"tokens": tokens, "first": first, "last": last, "negatives": drawn}
+    def with_negatives(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        size = tf.size(batch["tokens"], tf.int64)
+        drawn = tf.slice(noise, [batch.pop("start")], [size * negatives])
+        return batch | {"negatives": tf.reshape(drawn, [size, negatives])}
 
-    signature = (*[tf.TensorSpec((batches, None), tf.int32)] * 3, tf.TensorSpec((batches,), tf.int64))
-    data = tf.data.Dataset.from_generator(epoch, output_signature=signature).prefetch(1).unbatch().map(with_negatives)
-    options = tf.data.Options()
-    options.autotune.enabled = False  # It has nothing to tune here, and can hold up the start of an epoch for seconds.
-    return data.apply(tf.data.experimental.assert_cardinality(chunks * batches)).prefetch(2).with_options(options)
+    signature = dict.fromkeys(("tokens", "first", "last"), tf.TensorSpec([None], tf.int32))
+    return epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed).map(
+        with_negatives
+    )
 
 
 def _noise_table(counts: np.ndarray, exponent: float, least: int, seed: int) -> tf.Tensor:

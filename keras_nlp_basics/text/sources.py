@@ -10,7 +10,7 @@ from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, display_name, fin
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
 from keras_nlp_basics.text.tokens import Tokens, utf8
 
-Data = PathLike | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Sequence[str]]
+Data = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
 
 class Files(tuple[PathLike, ...]):

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 Batch = dict[str, tf.Tensor]
 _SAFE_REPEATS = 32
+_DENSE_USES = 8  # A softmax pushes a word away about as often as that many negatives would.
 _COUNTERS = 1 << 15  # Rows share counters, so that counting costs the same for any vocabulary.
 
 
@@ -59,7 +60,9 @@ class AutomaticStep(Step):
                 rates = _capped(rate, gradient.indices, gradient.indices)
                 variable.scatter_sub(tf.IndexedSlices(rates * gradient.values, gradient.indices))
             else:
-                variable.assign_sub(_capped(rate, tf.range(variable.shape[0]), batch["tokens"]) * gradient)
+                variable.assign_sub(
+                    _capped(rate, tf.range(variable.shape[0]), tf.tile(batch["tokens"], [_DENSE_USES])) * gradient
+                )
         return loss, tf.reduce_sum(outputs["predictions"])
 
 

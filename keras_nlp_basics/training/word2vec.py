@@ -16,7 +16,7 @@ from keras_nlp_basics.training.fit import fit, limit_threads
 from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep, fused_batch_size
 from keras_nlp_basics.training.steps import AutomaticStep
 
-# A skip-gram word's vector predicts the centres round it, so its left context is the centres that have it on their right.
+# A skip-gram vector predicts the centres round it, so its left context is the centres that have it on their right.
 _MIRRORED = {"both": "both", "left": "right", "right": "left"}
 
 

@@ -61,7 +61,8 @@ def train_word_vectors(
 
         initial = _initial_tables(start, start_rows, config) if start else ()
         target, context, metrics = fit_word2vec(corpus, config, initial, folder, callbacks, verbose)
-        matrix = "centred" if context is not None and len(initial) != 1 else "target"
+        # Vectors that were put into the target matrix alone are to be found there.
+        matrix = config.default_matrix if context is not None and len(initial) != 1 else "target"
         origin = Origin(config.kind, dataclasses.asdict(config), {"corpus_words": corpus.words, **metrics})
         return WordVectors(corpus.tokenizer, corpus.vocabulary, origin, target, context, matrix)
 

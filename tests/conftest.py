@@ -1,0 +1,76 @@
+import io
+import json
+import sys
+
+import hypothesis
+import numpy as np
+import pytest
+
+import keras_nlp_basics as knb
+from keras_nlp_basics.cli.main import main
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+hypothesis.settings.load_profile("seeded")
+
+TOPICS = (
+    ["cat", "dog", "horse", "sheep", "goat", "mouse"],
+    ["red", "green", "blue", "yellow", "white", "café"],
+    ["one", "two", "three", "four", "five", "six"],
+)
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """Three thousand words. Each sentence keeps to one topic."""
+    random = np.random.default_rng(0)
+    return [" ".join(random.choice(TOPICS[number % 3], 6)) for number in range(500)]
+
+
+@pytest.fixture(scope="session")
+def knows_topics():
+    def check(vectors):
+        return all({w for w, _ in vectors.most_similar(word, top=5)} == {*t} - {word} for t in TOPICS for word in t)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def train(sentences):
+    def quickly(data=sentences, *arguments, **options):
+        return knb.train_word_vectors(data, *arguments, **{"epochs": 3, "threads": 1, "verbose": False} | options)
+
+    return quickly
+
+
+@pytest.fixture(scope="session")
+def trained(train, tmp_path_factory):
+    """The directory of a small model, with its SavedModel. Tests must not change it."""
+    path = tmp_path_factory.mktemp("trained") / "model"
+    train(out=path, epochs=20)
+    return path
+
+
+class Result:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.split("\n")[:-1]]
+
+    def fails_with(self, status, text):
+        return self.status == status and text in self.err.splitlines()[-1] and "Traceback" not in self.err
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=""):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        return Result(main(list(map(str, arguments))), *capsys.readouterr())
+
+    return run
