@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.config.options import check_encoding
+from keras_nlp_basics.config.options import Config, flag
 from keras_nlp_basics.config.word_vectors import Matrix
-from keras_nlp_basics.errors import OptionError
+from keras_nlp_basics.errors import DataError, OptionError
 
 if TYPE_CHECKING:
+    from keras_nlp_basics.inference.language_model import LanguageModel
     from keras_nlp_basics.inference.word_vectors import WordVectors
+    from keras_nlp_basics.text.records import Records
 
 Arguments = argparse.Namespace
 Commands = Any  # argparse keeps the class of its sub-parser collection private.
@@ -55,7 +57,30 @@ def add_input(parser: Parser) -> None:
     parser.add_argument(
         "file", metavar="FILE", nargs="?", default="-", help="a record a line (default: standard input)"
     )
+    parser.add_argument(
+        "--text-column", metavar="NAME", help="read JSON Lines, and take this field (default for .jsonl: text)"
+    )
     add_encoding(parser)
+
+
+def add_options(parser: Parser, config: type[Config]) -> None:
+    """A flag for each field of a config."""
+    for option in config.options():
+        settings: dict[str, Any] = {"action": "store_true", "help": option.help}
+        if option.type is not bool:
+            shown = " ".join(map(str, option.default)) if option.several else option.default
+            settings = {
+                "type": option.type,
+                "nargs": "+" if option.several else None,
+                "choices": option.choices or None,
+                "metavar": None if option.choices else {int: "N", float: "X"}.get(option.type, "NAME"),
+                "help": option.help + ("" if shown is None else f" (default: {shown})"),
+            }
+        parser.add_argument(flag(option.name), default=argparse.SUPPRESS, **settings)
+
+
+def chosen_options(arguments: Arguments, config: type[Config]) -> dict[str, Any]:
+    return {option.name: getattr(arguments, option.name) for option in config.options() if option.name in arguments}
 
 
 def add_matrix(parser: Parser) -> None:
@@ -73,18 +98,31 @@ def open_vectors(arguments: Arguments) -> "WordVectors":
     return vectors.using(arguments.matrix) if arguments.matrix else vectors
 
 
-def input_batches(arguments: Arguments) -> Iterator[list[str]]:
+def open_language_model(directory: str) -> "LanguageModel":
+    if not isinstance(model := knb.load(directory), knb.LanguageModel):
+        raise DataError(f"{directory} holds a {model.origin.kind} model, and this command needs a language model.")
+    return model
+
+
+def input_records(arguments: Arguments) -> Iterator["Records"]:
     """The input's records, as soon as they arrive."""
-    from keras_nlp_basics.text.files import find_files, read_blocks
+    from keras_nlp_basics.text.files import find_files
+    from keras_nlp_basics.text.records import read_records
 
-    check_encoding(arguments.encoding)
     for file in find_files(arguments.file):
-        for block in read_blocks(file, arguments.encoding):
-            yield block[:-1].split("\n")
+        yield from read_records(file, arguments.encoding, arguments.text_column)
 
 
-def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def input_batches(arguments: Arguments) -> Iterator[list[str]]:
+    return (records.texts for records in input_records(arguments))
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """JSON has no infinity or NaN, so those become null."""
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    except ValueError:
+        return to_json(json.loads(json.dumps(value), parse_constant=lambda _: None), indent)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -11,13 +11,13 @@ from keras_nlp_basics.cli.common import (
     print_lines,
     to_json,
 )
-from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.config.word_vectors import RESTRICT
 from keras_nlp_basics.errors import OptionError
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", evaluate)
+    parser.add_argument("file", metavar="FILE", nargs="?", help="text for a language model (default: standard input)")
     parser.add_argument("--analogies", metavar="FILE", help="four words a line, in sections that start with a colon")
     parser.add_argument("--similarities", metavar="FILE", help="two words and a rating on each line")
     parser.add_argument(
@@ -28,10 +28,20 @@ def register(commands: Commands) -> None:
 
 
 def evaluate(arguments: Arguments) -> None:
-    """Score word vectors on analogies and on similarity ratings."""
-    check_encoding(arguments.encoding)
-    if not (arguments.analogies or arguments.similarities):
-        raise OptionError("give --analogies FILE, --similarities FILE or both.")
+    """Score a language model on text, or word vectors on analogies and similarity ratings."""
+    if arguments.analogies or arguments.similarities:
+        if arguments.file:
+            raise OptionError("give FILE for a perplexity, or --analogies and --similarities for vectors; not both.")
+        return _evaluate_vectors(arguments)
+    if not isinstance(model := knb.load(arguments.directory), knb.LanguageModel):
+        raise OptionError("word vectors are scored with --analogies FILE, --similarities FILE or both.")
+    report = model.evaluate(arguments.file or "-", arguments.encoding)
+    summary = "perplexity {perplexity:.2f} on {tokens:,} tokens; "
+    summary += "{perplexity_without_unknown:.2f} without the {unknown:,} unknown"
+    return print_lines([to_json(report) if arguments.json else summary.format(**report)])
+
+
+def _evaluate_vectors(arguments: Arguments) -> None:
     vectors, reports, lines = open_vectors(arguments), {}, []
     if arguments.analogies:
         report = reports["analogies"] = knb.evaluate_analogies(

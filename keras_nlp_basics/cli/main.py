@@ -8,8 +8,9 @@ import sys
 from collections.abc import Sequence
 
 from keras_nlp_basics import __version__
-from keras_nlp_basics.cli import evaluate, models, train, word_vectors
+from keras_nlp_basics.cli import evaluate, language_models, models, train, word_vectors
 from keras_nlp_basics.cli.common import Parser
+from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.errors import Error, OptionError
 
 
@@ -17,7 +18,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="knb", description="Train and use classic neural NLP models on your own text.")
     parser.add_argument("--version", action="version", version=f"knb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in train, word_vectors, evaluate, models:
+    for module in train, word_vectors, language_models, evaluate, models:
         module.register(commands)
     return parser
 
@@ -26,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _prepare_process()
     try:
         arguments = build_parser().parse_args(train.with_default_model(sys.argv[1:] if argv is None else list(argv)))
+        check_encoding(getattr(arguments, "encoding", "utf-8"))
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -1,7 +1,5 @@
 """Commands for a model of any kind."""
 
-import json
-
 import keras_nlp_basics as knb
 from keras_nlp_basics.cli.common import (
     Arguments,
@@ -32,10 +30,10 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "import", import_, model=False)
     parser.add_argument(
-        "file", metavar="FILE", help="word2vec text or binary, GloVe or fastText .vec; may be compressed"
+        "file", metavar="FILE", help="ARPA, word2vec text or binary, GloVe or fastText .vec; may be compressed"
     )
     parser.add_argument("--out", metavar="DIR", required=True, help="where the model goes")
-    parser.add_argument("--limit", metavar="N", type=int, help="read only the first N words")
+    parser.add_argument("--limit", metavar="N", type=int, help="read only the first N vectors")
     add_overwrite(parser)
     add_encoding(parser)
 
@@ -54,7 +52,9 @@ def tokenize(arguments: Arguments) -> None:
 
 def export(arguments: Arguments) -> None:
     """Write a model in another tool's format."""
-    path = open_vectors(arguments).export(arguments.path, arguments.format, spaces_as=arguments.spaces_as)
+    path = (open_vectors(arguments) if arguments.matrix else knb.load(arguments.directory)).export(
+        arguments.path, arguments.format, spaces_as=arguments.spaces_as
+    )
     print_lines([to_json({"path": str(path)}) if arguments.json else f"wrote {path}"])
 
 
@@ -63,7 +63,7 @@ def import_(arguments: Arguments) -> None:
     from keras_nlp_basics.storage.atomic import new_model_directory
 
     with new_model_directory(arguments.out, arguments.overwrite) as folder:
-        model = knb.WordVectors.from_file(arguments.file, limit=arguments.limit, encoding=arguments.encoding)
+        model = knb.import_file(arguments.file, limit=arguments.limit, encoding=arguments.encoding)
         model.write(folder, version=None)
     summary = {"directory": arguments.out, "words": len(model.vocabulary)}
     print_lines([to_json(summary) if arguments.json else "saved {words:,} words to {directory}".format(**summary)])
@@ -74,4 +74,4 @@ def info(arguments: Arguments) -> None:
     from keras_nlp_basics.storage.directory import ModelDirectory
 
     manifest = ModelDirectory(arguments.directory).manifest
-    print_lines([json.dumps(manifest, ensure_ascii=False, indent=None if arguments.json else 2)])
+    print_lines([to_json(manifest, indent=None if arguments.json else 2)])

@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.cli.common import Arguments, Commands, Parser, add_command, add_overwrite, print_lines, to_json
-from keras_nlp_basics.config import MODELS, Config
-from keras_nlp_basics.config.options import flag
+from keras_nlp_basics.cli.common import (
+    Arguments,
+    Commands,
+    add_command,
+    add_options,
+    add_overwrite,
+    chosen_options,
+    print_lines,
+    to_json,
+)
+from keras_nlp_basics.config import LANGUAGE_MODELS, MODELS
 
 _DEMONSTRATION = "skipgram", "sample:books"
 _SHOWN_WORDS = "father", "ship", "monday", "three", "happy", "walked"
@@ -32,40 +40,28 @@ def register(commands: Commands) -> None:
         parser.add_argument("data", metavar="DATA", nargs="+", help="a file, a folder, - or sample:NAME")
         parser.add_argument("--out", metavar="DIR", help="where the model goes (default: a new folder in saved_models)")
         add_overwrite(parser)
-        parser.add_argument("--no-export", action="store_true", help="write no SavedModel")
+        parser.add_argument("--no-export", action="store_true", help="write no SavedModel; only word vectors have one")
         parser.add_argument("--demonstrate", action="store_true", help=argparse.SUPPRESS)
-        _add_options(parser, config)
-
-
-def _add_options(parser: Parser, config: type[Config]) -> None:
-    for option in config.options():
-        settings: dict[str, Any] = {"action": "store_true", "help": option.help}
-        if option.type is not bool:
-            default = "" if option.default is None else f" (default: {option.default})"
-            metavar = None if option.choices else {int: "N", float: "X"}.get(option.type, "NAME")
-            settings = {
-                "type": option.type,
-                "choices": option.choices or None,
-                "metavar": metavar,
-                "help": option.help + default,
-            }
-        parser.add_argument(flag(option.name), default=argparse.SUPPRESS, **settings)
+        if kind in LANGUAGE_MODELS:
+            parser.add_argument(
+                "--valid", metavar="FILE", help="held-out text (default: a little of DATA, where needed)"
+            )
+        add_options(parser, config)
 
 
 def train(arguments: Arguments) -> None:
     from keras_nlp_basics.text.sources import Files
 
-    config = arguments.config
-    options = {option.name: getattr(arguments, option.name) for option in config.options() if option.name in arguments}
-    out = arguments.out or _new_folder(config.kind)
-    model = knb.train_word_vectors(
-        Files(arguments.data),
-        config.kind,
-        out=out,
-        overwrite=arguments.overwrite,
-        export=not arguments.no_export,
-        **options,
-    )
+    kind, data = arguments.config.kind, Files(arguments.data)
+    out = arguments.out or _new_folder(kind)
+    options: dict[str, Any] = chosen_options(arguments, arguments.config) | {
+        "out": out,
+        "overwrite": arguments.overwrite,
+    }
+    if kind in LANGUAGE_MODELS:
+        model: Any = knb.train_language_model(data, kind, valid=arguments.valid, **options)
+    else:
+        model = knb.train_word_vectors(data, kind, export=not arguments.no_export, **options)
     if arguments.json:
         print_lines([to_json({"directory": out, "words": len(model.vocabulary), **model.metrics})])
         return
@@ -73,6 +69,8 @@ def train(arguments: Arguments) -> None:
         words = [word for word in _SHOWN_WORDS if word in model]
         found = zip(words, model.neighbours(words, top=6), strict=True)
         print_lines(f"{word:>8}: {', '.join(name for name, _ in neighbours)}" for word, neighbours in found)
+    if "valid_perplexity" in model.metrics:
+        print_lines([f"validation perplexity {model.metrics['valid_perplexity']:.2f}"])
     print_lines([f"trained in {model.metrics['train_seconds']:.1f} s and saved to {out}"])
 
 

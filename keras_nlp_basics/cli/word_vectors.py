@@ -19,7 +19,7 @@ from keras_nlp_basics.cli.common import (
 def register(commands: Commands) -> None:
     similar_ = add_command(commands, "similar", similar)
     similar_.add_argument("words", metavar="WORD", nargs="*", help="(default: a word a line from standard input)")
-    similar_.set_defaults(file="-")
+    similar_.set_defaults(file="-", text_column=None)
     add_encoding(similar_)
     analogy_ = add_command(commands, "analogy", analogy)
     similarity_ = add_command(commands, "similarity", similarity)

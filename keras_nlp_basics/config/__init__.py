@@ -1,8 +1,32 @@
 """Each model's options. Flags, help and the manifest all derive from these classes."""
 
+from typing import Any
+
+from keras_nlp_basics.config.language_models import (
+    FeedForwardConfig,
+    NeuralLanguageModelConfig,
+    NgramConfig,
+    RecurrentConfig,
+)
 from keras_nlp_basics.config.options import Config, CorpusConfig, KerasConfig
 from keras_nlp_basics.config.word_vectors import CbowConfig, SkipGramConfig, WordVectorConfig
 
-MODELS: dict[str, type[Config]] = {config.kind: config for config in (SkipGramConfig, CbowConfig)}
+WORD_VECTORS: dict[str, Any] = {config.kind: config for config in (SkipGramConfig, CbowConfig)}
+LANGUAGE_MODELS: dict[str, Any] = {config.kind: config for config in (NgramConfig, FeedForwardConfig, RecurrentConfig)}
+MODELS = WORD_VECTORS | LANGUAGE_MODELS
 
-__all__ = ["MODELS", "CbowConfig", "Config", "CorpusConfig", "KerasConfig", "SkipGramConfig", "WordVectorConfig"]
+__all__ = [
+    "LANGUAGE_MODELS",
+    "MODELS",
+    "WORD_VECTORS",
+    "CbowConfig",
+    "Config",
+    "CorpusConfig",
+    "FeedForwardConfig",
+    "KerasConfig",
+    "NeuralLanguageModelConfig",
+    "NgramConfig",
+    "RecurrentConfig",
+    "SkipGramConfig",
+    "WordVectorConfig",
+]

@@ -1,4 +1,4 @@
 """The names of export formats."""
 
 VECTOR_FORMATS = "word2vec", "word2vec-binary", "glove", "projector"
-EXPORT_FORMATS = "savedmodel", *VECTOR_FORMATS
+EXPORT_FORMATS = "savedmodel", "arpa", *VECTOR_FORMATS

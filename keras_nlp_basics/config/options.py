@@ -8,6 +8,7 @@ import numbers
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import UnionType
 from typing import Any, ClassVar, Literal, NamedTuple, Self, Union, get_args, get_origin
 
 from keras_nlp_basics.errors import OptionError
@@ -33,11 +34,16 @@ class Option(NamedTuple):
     help: str
     least: float | None
     most: float | None
+    several: bool = False
 
     def check(self, value: Any) -> Any:
         """Return the value as a plain Python object, which the manifest can hold."""
         if value is None and self.default is None:
             return None
+        if self.several:
+            if not isinstance(value, list | tuple) or not value:
+                raise OptionError(f"{flag(self.name)} must be a list of numbers, not {value!r}.")
+            return tuple(map(self._replace(several=False).check, value))
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         problem = None
@@ -71,10 +77,13 @@ class Config:
     def options(cls) -> Iterator[Option]:
         for field in dataclasses.fields(cls):
             kind: Any = field.type
-            if get_origin(kind) is Union or isinstance(kind, type(int | None)):
+            several = get_origin(kind) is tuple
+            if several or get_origin(kind) in (Union, UnionType):
                 kind = get_args(kind)[0]
             choices = get_args(kind) if get_origin(kind) is Literal else ()
-            yield Option(field.name, str if choices else kind, choices, field.default, **field.metadata)
+            yield Option(
+                field.name, str if choices else kind, choices, field.default, **field.metadata, several=several
+            )
 
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Self:

@@ -78,6 +78,11 @@ class Model(ABC):
     def words(self) -> list[str]:
         return self.tokenizer.show(self.vocabulary.words)
 
+    def find(self, word: str) -> int | None:
+        """A word's place in `words`, however it is spelt; None if it has none."""
+        ids = self.vocabulary.ids
+        return ids[word] if word in ids else ids.get(self.tokenizer.normalize(as_records([word]))[0])
+
     def tokenize(self, texts: Iterable[str]) -> list[list[str]]:
         """The tokens of each text, known or not."""
         return self.tokenizer.tokenize(as_records(texts))
@@ -120,8 +125,13 @@ class Model(ABC):
             folder, {**vars(self.origin), "tokenizer": tokenizer, "words": len(self.vocabulary), **self._write(folder)}
         )
 
-    def export_saved_model(self, path: PathLike) -> Path:
-        """Write a SavedModel, and return where. A folder of numbered versions, or `serving`, gets the next number."""
+    def export(self, path: PathLike, format: str = "savedmodel", *, spaces_as: str | None = None) -> Path:
+        """Write the model for another tool, and return where.
+
+        A SavedModel that is sent to a model directory, or to a folder of numbered versions, gets the next number.
+        """
+        if format != "savedmodel":
+            raise OptionError(f"a model of kind {self.origin.kind} cannot be exported as {format}.")
         target = Path(path)
         if is_model(target):
             target /= SERVING

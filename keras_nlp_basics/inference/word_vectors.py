@@ -32,7 +32,7 @@ class WordVectors(Model):
     `matrix` says which answers queries: either, or their `sum`.
     """
 
-    kinds = "skipgram", "cbow", IMPORTED
+    kinds = "skipgram", "cbow", "language-model-vectors", IMPORTED
 
     def __init__(
         self,
@@ -101,7 +101,7 @@ class WordVectors(Model):
         return iter(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return self._find(word) is not None
+        return self.find(word) is not None
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
         return self.vectors[self.index(words) if isinstance(words, str) else list(map(self.index, words))]
@@ -109,15 +109,9 @@ class WordVectors(Model):
     def __repr__(self) -> str:
         return f"<WordVectors: {len(self):,} words, {self.dim} dimensions, {self.origin.kind}>"
 
-    def _find(self, word: str) -> int | None:
-        ids = self.vocabulary.ids
-        if word in ids:
-            return ids[word]
-        return ids.get(self.tokenizer.normalize(as_records([word]))[0])
-
     def index(self, word: str) -> int:
         """The row of a word."""
-        if (row := self._find(word)) is None:
+        if (row := self.find(word)) is None:
             near = _near_spellings(word, self.words)
             hint = f" Did you mean {', '.join(near)}?" if near else ""
             raise UnknownWordError(f"{word!r:.100} is not in the vocabulary.{hint}")
@@ -190,12 +184,10 @@ class WordVectors(Model):
 
     def export(self, path: PathLike, format: str = "savedmodel", *, spaces_as: str | None = None) -> Path:
         """Write the chosen matrix for another tool, and return where."""
-        if format == "savedmodel":
-            return self.export_saved_model(path)
+        if format not in VECTOR_FORMATS:
+            return super().export(path, format)
         from keras_nlp_basics.storage.vector_writer import write_vectors
 
-        if format not in VECTOR_FORMATS:
-            raise OptionError(f"word vectors export as savedmodel, {', '.join(VECTOR_FORMATS)}; not as {format}.")
         (check_folder_is_new if format == "projector" else self.check_export_target)(path)
         write_vectors(path, format, self.words, self.vectors, spaces_as)
         return Path(path)

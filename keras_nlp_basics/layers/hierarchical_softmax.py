@@ -20,12 +20,13 @@ class HierarchicalSoftmax(CountedOutputLayer):
 
     def build(self, hidden_shape: Shape) -> None:
         super().build(hidden_shape)
-        paths = huffman_paths(self.counts)
-        self.paths = self.add_weight(
-            shape=paths.shape, initializer="zeros", dtype="int32", trainable=False, name="paths"
-        )
-        self.paths.assign(paths)
+        self.paths = self.add_array("paths", huffman_paths(self.counts))
 
     def pair_losses(self, hidden: Tensor, word: Tensor, negatives: Tensor) -> Tensor:
         path = gather_rows(self.paths, word)
         return logistic_loss(self.scores(hidden, ops.abs(path) - 1), ops.sign(path))
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        """`hidden[n, d]` to the log probability `[n, words]` of every word."""
+        forks = ops.take(ops.matmul(self.table, ops.transpose(hidden)), ops.maximum(ops.abs(self.paths) - 1, 0), axis=0)
+        return -ops.transpose(logistic_loss(forks, ops.sign(self.paths)))

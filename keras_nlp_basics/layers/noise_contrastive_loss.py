@@ -31,10 +31,8 @@ class NoiseContrastiveLoss(CountedOutputLayer):
         super().build(hidden_shape)
         log_noise = np.log(noise_distribution(self.counts, self.noise_exponent) + 1e-30)[:, None]
         # Starting as the noise distribution keeps the first gradients small.
-        self.bias = self.add_weight(shape=log_noise.shape, initializer="zeros", name="bias")
-        self.log_noise = self.add_weight(shape=log_noise.shape, initializer="zeros", trainable=False, name="log_noise")
-        self.bias.assign(log_noise)
-        self.log_noise.assign(log_noise)
+        self.bias = self.add_array("bias", log_noise, trainable=True)
+        self.log_noise = self.add_array("log_noise", log_noise)
 
     def pair_losses(self, hidden: Tensor, word: Tensor, negatives: Tensor) -> Tensor:
         rows, signs = against_noise(word, negatives)

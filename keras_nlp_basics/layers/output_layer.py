@@ -35,6 +35,9 @@ class OutputLayer(keras.layers.Layer):
             weights = real if weights is None else weights[..., None] * real
             alone = None if negatives is None else negatives[..., None, :]
             losses = self.pair_losses(hidden[..., None, :], word[..., None], alone)[..., 0]
+        return self.report(losses, weights)
+
+    def report(self, losses: Tensor, weights: Tensor) -> Tensor:
         losses = ops.sum(losses * weights, axis=-1)
         self.add_loss(ops.divide_no_nan(ops.sum(losses), ops.sum(weights)))
         return losses
@@ -62,6 +65,12 @@ class CountedOutputLayer(OutputLayer):
     def __init__(self, counts: Sequence[int] | np.ndarray, **kwargs: Any) -> None:
         super().__init__(len(counts), **kwargs)
         self.counts = np.asarray(counts, np.int64)
+
+    def add_array(self, name: str, values: np.ndarray, trainable: bool = False) -> keras.Variable:
+        dtype = "int32" if values.dtype.kind == "i" else None
+        weight = self.add_weight(shape=values.shape, initializer="zeros", dtype=dtype, trainable=trainable, name=name)
+        weight.assign(values)
+        return weight
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config() | {"counts": self.counts.tolist()}

@@ -66,3 +66,18 @@ def epochs_of(
     options = tf.data.Options()
     options.autotune.enabled = False  # It has nothing to tune here, and can hold up the start of an epoch for seconds.
     return data.apply(tf.data.experimental.assert_cardinality(steps)).with_options(options)
+
+
+def whole_batches(chunks: Iterator[Columns], size: int) -> Iterator[Columns]:
+    """Regroup columns into multiples of `size` rows. The last group is padded with -1."""
+    rest: Columns = {}
+    for chunk in chunks:
+        rest = {name: np.concatenate((rest[name], column)) for name, column in chunk.items()} if rest else chunk
+        if cut := len(rest["word"]) // size * size:
+            yield {name: column[:cut] for name, column in rest.items()}
+            rest = {name: column[cut:] for name, column in rest.items()}
+    if spare := -len(rest["word"]) % size:
+        yield {
+            name: np.concatenate((column, np.full((spare, *column.shape[1:]), -1, column.dtype)))
+            for name, column in rest.items()
+        }

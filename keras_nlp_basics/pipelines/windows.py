@@ -66,9 +66,8 @@ def windows(
         return batch | {"negatives": tf.reshape(drawn, [size, negatives])}
 
     signature = dict.fromkeys(("tokens", "first", "last"), tf.TensorSpec([None], tf.int32))
-    return epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed).map(
-        with_negatives
-    )
+    data = epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed)
+    return data.map(with_negatives).prefetch(1)
 
 
 def _noise_table(counts: np.ndarray, exponent: float, least: int, seed: int) -> tf.Tensor:

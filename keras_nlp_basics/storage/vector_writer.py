@@ -1,6 +1,5 @@
 """Writing word2vec (text and binary), GloVe and TensorBoard Projector files."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.storage.atomic import staged
-from keras_nlp_basics.text.files import PathLike
+from keras_nlp_basics.text.files import PathLike, opener_for
+from keras_nlp_basics.text.tokenizer import writable
 
 _NUMBERS_A_BLOCK = 1 << 20
 _PROJECTOR_CONFIG = (
@@ -19,12 +18,12 @@ _PROJECTOR_CONFIG = (
 
 
 def write_vectors(path: PathLike, format: str, words: list[str], vectors: np.ndarray, spaces_as: str | None) -> None:
-    words = _writable(words, format, spaces_as)
+    words = writable(words, format, spaces_as)
     with staged(path) as target:
         if format == "projector":
             _write_projector(target, words, vectors)
             return
-        with open(target, "wb") as file:
+        with opener_for(path)(target, "wb") as file:
             if format != "glove":
                 file.write(b"%d %d\n" % vectors.shape)
             rows = (
@@ -33,17 +32,6 @@ def write_vectors(path: PathLike, format: str, words: list[str], vectors: np.nda
                 else as_text(vectors, " ")
             )
             file.writelines(b"%b %b\n" % (word.encode(), row) for word, row in zip(words, rows, strict=True))
-
-
-def _writable(words: list[str], format: str, spaces_as: str | None) -> list[str]:
-    separator = re.compile("[\t\n\r]|^ +$" if format == "projector" else "[ \t\n\r\v\f]", re.MULTILINE)
-    if spaces_as is not None:
-        words = [separator.sub(lambda _: spaces_as, word) for word in words]
-        if len(set(words) - {""}) < len(words):
-            raise DataError(f"--spaces-as {spaces_as!r} would make two words the same. Choose another.")
-    for word in filter(separator.search, words):
-        raise DataError(f"the {format} format cannot hold the white space in {word!r}. Replace it with --spaces-as _.")
-    return words
 
 
 def as_text(vectors: np.ndarray, separator: str) -> Iterator[bytes]:

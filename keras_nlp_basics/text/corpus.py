@@ -14,6 +14,7 @@ from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.kernels.lookup import LINE_END_ID, UNKNOWN_ID
 from keras_nlp_basics.kernels.tokenize import UNKNOWN
 from keras_nlp_basics.text.phrases import JOINER, Phrases, learn_phrases
+from keras_nlp_basics.text.sentences import END, START, UNK, with_marks
 from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.tokens import Tokens
@@ -35,19 +36,19 @@ class IdFile:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self.counts = np.zeros(0, np.int64)
+        tally = np.zeros(-LINE_END_ID, np.int64)
         cuts, size = [np.zeros(1, np.int64)], 0
         for ids in blocks:
             self._file.write(ids.data)
-            counts = np.bincount(ids - LINE_END_ID, minlength=len(self.counts) - LINE_END_ID)[-LINE_END_ID:]
-            counts[: len(self.counts)] += self.counts
-            self.counts = counts
+            before, tally = tally, np.bincount(ids - LINE_END_ID, minlength=len(tally))
+            tally[: len(before)] += before
             # A piece ends with a line, unless the line is itself as long as a piece.
             ends = np.append(np.flatnonzero(ids == LINE_END_ID) + 1, len(ids))
             wanted = np.arange(-size % PIECE or PIECE, len(ids) + 1, PIECE)
             nearest = ends[np.searchsorted(ends, wanted)]
             cuts.append(size + np.where(nearest - wanted < PIECE, nearest, wanted))
             size += len(ids)
+        self.lines, self.unknown, self.counts = int(tally[0]), int(tally[1]), tally[-LINE_END_ID:]
         self.cuts = np.unique(np.concatenate([*cuts, [size]]))
 
     def __len__(self) -> int:
@@ -60,9 +61,11 @@ class IdFile:
             self._file.readinto(ids.data)
         return ids
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        for start, stop in pairwise([*self.cuts[: -1 : _BLOCK // PIECE], len(self)]):
-            yield self.read(start, stop)
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        stop = len(self) if stop is None else stop
+        cuts = self.cuts[:: _BLOCK // PIECE]
+        for first, last in pairwise([start, *cuts[(start < cuts) & (cuts < stop)], stop]):
+            yield self.read(first, last)
 
 
 class Corpus:
@@ -102,11 +105,13 @@ class Corpus:
             raise DataError(f"{source.name} holds no words.")
         return cls(source.name, tokenizer, Vocabulary(index.known().words(), ids.counts), ids, int(ids.counts.sum()))
 
-    def frequent_words(self, min_count: int, most: int | None = None) -> list[str]:
+    def frequent_words(
+        self, min_count: int, most: int | None = None, leave_out: Sequence[str] = (UNKNOWN,)
+    ) -> list[str]:
         """The words to keep, most frequent first; ties go to the one that came first."""
         words, counts = self.vocabulary.words, self.vocabulary.counts
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
-        chosen = [word for word in map(words.__getitem__, order.tolist()) if word != UNKNOWN][:most]
+        chosen = [word for word in map(words.__getitem__, order.tolist()) if word not in leave_out][:most]
         if not chosen:
             raise DataError(
                 f"no word of {self.name} occurs {min_count} times (the most frequent occurs {counts.max()} times). "
@@ -118,7 +123,7 @@ class Corpus:
         """Renumber the corpus to a vocabulary of these distinct words."""
         vocabulary = Vocabulary(words)
         new_ids = vocabulary.encode(Tokens.from_words(self.vocabulary.words))
-        return self._rewritten(self.tokenizer, words, (_translate(ids, new_ids) for ids in self.ids.blocks()))
+        return self.rewritten(words, (_translate(ids, new_ids) for ids in self.ids.blocks()))
 
     def with_phrases(self, min_count: int, threshold: float) -> "Corpus":
         """Find collocations and join them, here and in the tokenizer."""
@@ -135,11 +140,20 @@ class Corpus:
             ids[positions] = phrase_ids[pairs]
             return np.delete(ids, positions + 1)
 
-        return self._rewritten(
-            self.tokenizer.with_phrases(phrases), index.known().words(), map(join, self.ids.blocks())
-        )
+        joined = self.rewritten(index.known().words(), map(join, self.ids.blocks()))
+        joined.tokenizer = self.tokenizer.with_phrases(phrases)
+        return joined
 
-    def _rewritten(self, tokenizer: Tokenizer, words: Sequence[str], blocks: Iterable[np.ndarray]) -> "Corpus":
+    def as_sentences(self, words: Sequence[str] | None = None) -> "Corpus":
+        """The corpus as language models need it: its vocabulary, or these words, after `<unk>`, `<s>` and `</s>`."""
+        return self.restricted_to(with_marks(self.vocabulary.words if words is None else words)).counted_as_sentences()
+
+    def counted_as_sentences(self) -> "Corpus":
+        """Make the counts those of the words that a language model predicts."""
+        self.vocabulary.counts[[UNK, START, END]] = self.ids.counts[:1].sum() + self.ids.unknown, 0, self.ids.lines
+        return self
+
+    def rewritten(self, words: Sequence[str], blocks: Iterable[np.ndarray]) -> "Corpus":
         ids = IdFile(blocks, self.ids.folder)
         counts = np.pad(ids.counts, (0, len(words) - len(ids.counts)))
-        return Corpus(self.name, tokenizer, Vocabulary(words, counts), ids, self.words)
+        return Corpus(self.name, self.tokenizer, Vocabulary(words, counts), ids, self.words)

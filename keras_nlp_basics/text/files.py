@@ -51,21 +51,24 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
+def opener_for(path: PathLike) -> Any:
+    return _OPENERS.get(Path(path).suffix.lower(), open)
+
+
 @contextmanager
 def open_binary(path: PathLike) -> Iterator[Any]:
     """Open a file or standard input, decompressing if the name asks for it."""
-    opener = _OPENERS.get(Path(path).suffix.lower(), open)
     try:
-        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else opener(path, "rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else opener_for(path)(path, "rb") as file:
             yield file
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise DataError(f"cannot read {display_name(path)}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield a file in pieces, as they arrive, with every line ending in a plain newline."""
+def read_text(path: PathLike, encoding: str = "utf-8", translate: bool = True) -> Iterator[str]:
+    """Yield a file in pieces, as they arrive, ending in a newline. `translate` makes every line end a plain one."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
     line, last = 1, "\n"
 
     def refusal(before: str) -> DataError:
@@ -92,15 +95,17 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
         yield "\n"
 
 
-def read_blocks(path: PathLike, encoding: str = "utf-8", longest_line: float = float("inf")) -> Iterator[str]:
-    """Yield runs of whole lines. A line past `longest_line` characters is broken at a space."""
+def read_blocks(
+    path: PathLike, encoding: str = "utf-8", *, whole_lines: bool = True, translate: bool = True
+) -> Iterator[str]:
+    """Yield runs of lines. Unless they must be whole, a run may stop at a space in a very long one."""
     pending: list[str] = []
-    for text in read_text(path, encoding):
+    for text in read_text(path, encoding, translate):
         cut = text.rfind("\n")
-        if cut < 0 and sum(map(len, pending)) > longest_line:
+        if cut < 0 and not whole_lines and sum(map(len, pending)) > BLOCK_BYTES:
             cut = max(text.rfind(" "), text.rfind("\t"))
         if cut >= 0:
-            yield "".join((*pending, text[:cut], "\n"))
+            yield "".join((*pending, text[: cut + 1]))
             pending.clear()
         pending.append(text[cut + 1 :])
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, display_name, find_files, read_blocks
-from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
+from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines, lines_of
 from keras_nlp_basics.text.tokens import Tokens, utf8
 
 Data = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
@@ -32,10 +32,13 @@ def batches(records: Iterable[Any], length: int) -> Iterator[list[Any]]:
 
 
 class Source:
-    """A corpus that can be read once: a path, paths, strings, or lists of tokens."""
+    """A corpus that can be read once: a path, paths, strings, or lists of tokens.
 
-    def __init__(self, data: Data, encoding: str = "utf-8") -> None:
-        self.encoding = encoding
+    A line break inside a string counts as a space, unless the lines are `sentences`.
+    """
+
+    def __init__(self, data: Data, encoding: str = "utf-8", sentences: bool = False) -> None:
+        self.encoding, self._sentences = encoding, sentences
         self.name, self.tokenized = "the corpus", False
         self._files: list[str] = []
         self._records: Iterable[Any] = ()
@@ -54,14 +57,20 @@ class Source:
                 self.tokenized = not isinstance(first, str)
             break
 
-    def tokens(self, tokenizer: Tokenizer) -> Iterator[Tokens]:
-        """Yield blocks of whole lines."""
+    def tokens(self, tokenizer: Tokenizer, whole_lines: bool = False) -> Iterator[Tokens]:
+        """Yield blocks of tokens. Unless `whole_lines` is asked for, a very long line may run over several."""
+
+        def split(block: str) -> Tokens:
+            if block.endswith("\n"):
+                return tokenizer.split(utf8(block))
+            text, bounds = tokenizer.split(utf8(block + "\n"))
+            return Tokens(text, bounds[:-1])
+
         for file in self._files:
-            for block in read_blocks(file, self.encoding, longest_line=4 * BLOCK_BYTES):
-                yield tokenizer.split(utf8(block))
+            yield from map(split, read_blocks(file, self.encoding, whole_lines=whole_lines))
         for batch in batches(self._checked(), BLOCK_BYTES // 8):
             if not self.tokenized:
-                yield tokenizer.split(as_lines(batch))
+                yield tokenizer.split(utf8(lines_of(batch)[0]) if self._sentences else as_lines(batch))
                 continue
             try:
                 tokens = Tokens.from_lists(batch)

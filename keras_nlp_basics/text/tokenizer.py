@@ -1,5 +1,6 @@
 """The one tokenizer, used in training and in queries. `layers.graph_tokenizer` is its graph form."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from keras_nlp_basics.errors import OptionError
+from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.kernels.tokenize import KIND_MASK, LETTER, REPLACEMENT_SHIFT, order_marks, split
-from keras_nlp_basics.text.code_points import LONGEST_REPLACEMENT, CodePointTable, code_point_table
+from keras_nlp_basics.text.code_points import ASCII_WHITESPACE, LONGEST_REPLACEMENT, CodePointTable, code_point_table
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens, utf8
 
 NAMES = "words", "whitespace", "characters"
+_LINE_END = re.compile("\r\n?")
 SPELT_OUT = {" ": "<space>", "\t": "<tab>", "\r": "<cr>", "\v": "<vt>", "\f": "<ff>"}
 
 
@@ -24,6 +26,27 @@ def as_lines(records: Sequence[str]) -> bytes:
     if text.count("\n") != len(records) - 1:
         text = "\n".join(record.replace("\r\n", " ").replace("\n", " ") for record in records)
     return utf8(text + "\n") if len(records) else b""
+
+
+def lines_of(records: Sequence[str]) -> tuple[str, np.ndarray]:
+    """Join records that may hold several lines each; also return how many."""
+    text = "\n".join(records) + "\n"
+    if text.count("\n") == len(records) and "\r" not in text:
+        return text, np.ones(len(records), np.int64)
+    plain = [_LINE_END.sub("\n", record).removesuffix("\n") + "\n" for record in records]
+    return "".join(plain), np.array([record.count("\n") for record in plain])
+
+
+def writable(words: list[str], format: str, spaces_as: str | None) -> list[str]:
+    """The words for a file format that sets them apart by white space."""
+    separator = re.compile("[\t\n\r]|^ +$" if format == "projector" else f"[{ASCII_WHITESPACE}]")
+    if spaces_as is not None:
+        words = [separator.sub(lambda _: spaces_as, word) for word in words]
+        if len(set(words) - {""}) < len(words):
+            raise DataError(f"--spaces-as {spaces_as!r} would make two words the same. Choose another.")
+    for word in filter(separator.search, words):
+        raise DataError(f"the {format} format cannot hold the white space in {word!r}. Replace it with --spaces-as _.")
+    return words
 
 
 class Tokenizer:

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -92,6 +92,31 @@ class Progress(Callback):
         self._bar.close()
 
 
+class KeepBest(Callback):
+    """Scores the model after each epoch, and ends with the weights that scored lowest."""
+
+    def __init__(self, name: str, score: Callable[[], float]) -> None:
+        super().__init__()
+        self._name, self._score = name, score
+        self.scores: list[float] = []
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        logs[self._name] = score = self._score()
+        if not math.isfinite(score):
+            raise _diverged(self.model, f"{self._name} became {score}")
+        if score <= min(self.scores, default=score):
+            self._weights = self.model.get_weights()
+        self.scores.append(score)
+
+    def on_train_end(self, logs: Logs = None) -> None:
+        self.model.set_weights(self._weights)
+
+
+def _diverged(model: Any, symptom: str) -> TrainingError:
+    rate = float(model.optimizer.learning_rate)
+    return TrainingError(f"training diverged: {symptom}. Try a --learning-rate below {rate:.3g}.")
+
+
 class StopOnDivergence(Callback):
     def __init__(self, worst_loss: float) -> None:
         super().__init__()
@@ -99,10 +124,7 @@ class StopOnDivergence(Callback):
 
     def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
         if not math.isfinite(logs["loss"]) or logs["loss"] > self._worst_loss:
-            rate = float(self.model.optimizer.learning_rate)
-            raise TrainingError(
-                f"training diverged: the loss became {logs['loss']:.3g}. Try a --learning-rate below {rate:.3g}."
-            )
+            raise _diverged(self.model, f"the loss became {logs['loss']:.3g}")
 
 
 class DeferInterrupt(Callback):

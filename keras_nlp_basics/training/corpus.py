@@ -8,19 +8,23 @@ from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.files import read_lines
+from keras_nlp_basics.text.sentences import MARKS
 
 
-def chosen_words(corpus: Corpus, config: CorpusConfig) -> list[str]:
-    """The words of the corpus that the model gets, most frequent first."""
+def chosen_words(corpus: Corpus, config: CorpusConfig, sentences: bool = False) -> list[str]:
+    """The words that the model gets, most frequent first. A model of `sentences` gets listed words even unseen."""
+    reserved = MARKS if sentences else MARKS[:1]
     if config.vocabulary is None:
-        return corpus.frequent_words(config.min_count, config.max_vocabulary)
+        return corpus.frequent_words(config.min_count, config.max_vocabulary, reserved)
     if os.path.isdir(config.vocabulary):
         directory = ModelDirectory(config.vocabulary)
         listed = read_tokenizer(directory).show(read_vocabulary(directory).words)
     else:
         listed = [line.strip(" \t") for line in read_lines(config.vocabulary, config.encoding)]
     allowed = {*listed, *corpus.tokenizer.normalize(listed)}
-    words = [word for word in corpus.frequent_words(1) if word in allowed][: config.max_vocabulary]
+    words = [word for word in corpus.frequent_words(1, leave_out=reserved) if word in allowed]
     if not words:
         raise DataError(f"no word of {config.vocabulary} occurs in {corpus.name}. It should list one word a line.")
-    return words
+    if sentences:
+        words += (word for word in corpus.tokenizer.normalize(listed) if word and word not in corpus.vocabulary.ids)
+    return list(dict.fromkeys(words))[: config.max_vocabulary]

@@ -33,11 +33,15 @@ def fit(
     worst_loss: float,
     callbacks: Sequence[keras.callbacks.Callback],
     verbose: bool,
+    judge: keras.callbacks.Callback | None = None,
 ) -> dict[str, Any]:
-    """Train the step's model, leave it and its logs in the folder, and return the metrics."""
+    """Train the step's model, leave it and its logs in the folder, and return the metrics.
+
+    `judge` adds validation scores to each epoch's logs, before the other callbacks read them.
+    """
     model = step.model
     model.compile(
-        keras.optimizers.SGD(config.learning_rate),
+        step.optimizer,
         steps_per_execution=step.steps_per_execution,
         jit_compile=step.jit_compile,
     )
@@ -50,7 +54,15 @@ def fit(
         history = model.fit(
             data,
             epochs=config.epochs,
-            callbacks=[StopOnDivergence(worst_loss), before, progress, *others, board, interrupt],
+            callbacks=[
+                StopOnDivergence(worst_loss),
+                before,
+                *filter(None, [judge]),
+                progress,
+                *others,
+                board,
+                interrupt,
+            ],
             shuffle=False,
             verbose=0,
         ).history

@@ -16,7 +16,7 @@ from keras_nlp_basics.training.steps import Batch, Step
 
 _SPANS_A_THREAD = 24
 _SHORTEST_SPAN = 512
-_POSITIONS_A_COPY = 64  # Keeps merging to a few percent of a step.
+_POSITIONS_A_COPY = 32  # Keeps merging to a few percent of a step.
 
 
 def fused_batch_size(config: WordVectorConfig, words: int) -> int:
@@ -32,8 +32,10 @@ class FusedWord2VecStep(Step):
     frequent words between their caches, so each has copies of those, which are merged after every batch.
     """
 
+    steps_per_execution = 4  # The cores idle for some milliseconds whenever Keras is between calls.
+
     def __init__(self, model: keras.Model, total_steps: int, config: WordVectorConfig, batch_size: int) -> None:
-        super().__init__(model, total_steps)
+        super().__init__(model, total_steps, keras.optimizers.SGD(config.learning_rate or config.default_rate))
         target, output = model.get_layer(TARGET), model.get_layer(OUTPUT)
         self._variables, self._frozen = (target.table, output.table), target.frozen_rows
         self._paths = output.paths.numpy() if config.loss == "hierarchical" else np.zeros((0, 0), np.int32)

@@ -15,9 +15,10 @@ class Step(ABC):
     """Keeps the epoch's mean loss and the falling rate; a subclass makes the update."""
 
     steps_per_execution, jit_compile = 1, False
+    steady_share = 0.0  # Of the run, before the rate starts its straight fall to zero.
 
-    def __init__(self, model: keras.Model, total_steps: int) -> None:
-        self.model, self._total_steps = model, total_steps
+    def __init__(self, model: keras.Model, total_steps: int, optimizer: keras.optimizers.Optimizer) -> None:
+        self.model, self.optimizer, self._total_steps = model, optimizer, total_steps
         # Single precision would stop counting after some millions of words.
         self._sums = tf.Variable(tf.zeros(2, tf.float64), trainable=False)
 
@@ -27,9 +28,10 @@ class Step(ABC):
 
     def __call__(self, batch: Batch) -> dict[str, tf.Tensor]:
         # The optimizer's own rate is left to users' callbacks, and the decay applies on top of it.
-        done = self.model.optimizer.iterations.value.assign_add(1) - 1
-        rate = self.model.optimizer.learning_rate * (1 - tf.cast(done, tf.float32) / self._total_steps)
+        left = 1 - tf.cast(self.optimizer.iterations.value, tf.float32) / self._total_steps
+        rate = self.optimizer.learning_rate * tf.minimum(left / (1 - self.steady_share), 1)
         self._sums.assign_add([tf.cast(part, tf.float64) for part in self.update(batch, rate)])
+        self.optimizer.iterations.assign_add(1)
         return {"loss": self.mean_loss()}
 
     def mean_loss(self) -> tf.Tensor:

@@ -53,7 +53,9 @@ def fit_word2vec(
     )
     total_steps = len(data) * config.epochs
     step = (
-        FusedWord2VecStep(model, total_steps, config, batch_size) if config.fused else AutomaticStep(model, total_steps)
+        FusedWord2VecStep(model, total_steps, config, batch_size)
+        if config.fused
+        else AutomaticStep(model, total_steps, keras.optimizers.SGD(config.learning_rate))
     )
     untrained_loss = max(config.noise_words + 1, math.log(len(counts)))
     metrics = fit(

@@ -2,18 +2,16 @@
 
 import dataclasses
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from keras_nlp_basics.config import CbowConfig, SkipGramConfig, WordVectorConfig
+from keras_nlp_basics.config import WORD_VECTORS, WordVectorConfig
 from keras_nlp_basics.errors import DataError, OptionError
-from keras_nlp_basics.inference.loading import load
 from keras_nlp_basics.inference.model import Origin
-from keras_nlp_basics.inference.word_vectors import IMPORTED, WordVectors
+from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.kernels.lookup import LINE_END_ID
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.files import PathLike
@@ -21,9 +19,9 @@ from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.training.corpus import chosen_words
 from keras_nlp_basics.training.run import run
+from keras_nlp_basics.training.starting_vectors import StartingVectors
 
 log = logging.getLogger(__name__)
-_CONFIGS = {config.kind: config for config in (SkipGramConfig, CbowConfig)}
 
 
 def train_word_vectors(
@@ -42,19 +40,18 @@ def train_word_vectors(
     The options are the flags of `knb train`, with underscores; `vectors` may also be a `WordVectors`. With `out`,
     the model is saved there as it is by the command, with a SavedModel unless `export` is False.
     """
-    if model not in _CONFIGS:
+    if model not in WORD_VECTORS:
         raise OptionError(f"model must be skipgram or cbow, not {model!r}.")
-    given = options.pop("vectors") if isinstance(options.get("vectors"), WordVectors) else None
-    checked = _CONFIGS[model].from_options(options)
-    if checked.freeze and given is None and checked.vectors is None:
+    starting = StartingVectors(options)
+    checked = WORD_VECTORS[model].from_options(starting.options)
+    if checked.freeze and checked.vectors is None:
         raise OptionError("--freeze needs --vectors.")
     source = Source(data, checked.encoding)
 
     def train(folder: Path) -> WordVectors:
-        start = _open_vectors(checked.vectors) if checked.vectors else given
-        config = _inherit(checked, start, options) if start else checked
+        start, config = starting.open(checked)
         corpus, start_rows = _encode(source, config, start, folder)
-        config = dataclasses.replace(config.suited_to(corpus.words), tokenizer=corpus.tokenizer.name)  # type: ignore[arg-type]
+        config = dataclasses.replace(config.suited_to(corpus.words), tokenizer=corpus.tokenizer.name)
         log.info("%s words, with a vocabulary of %s", f"{corpus.words:,}", f"{len(corpus.vocabulary):,}")
 
         from keras_nlp_basics.training.word2vec import fit_word2vec
@@ -67,23 +64,6 @@ def train_word_vectors(
         return WordVectors(corpus.tokenizer, corpus.vocabulary, origin, target, context, matrix)
 
     return run(train, out, overwrite, export)
-
-
-def _open_vectors(path: str) -> WordVectors:
-    return load(path).word_vectors() if os.path.isdir(path) else WordVectors.from_file(path)
-
-
-def _inherit(config: WordVectorConfig, start: WordVectors, chosen: dict[str, Any]) -> WordVectorConfig:
-    """What the user did not choose follows the vectors that training starts from."""
-    if chosen.get("dim", start.dim) != start.dim:
-        raise OptionError(f"--dim is {config.dim}, but --vectors has {start.dim} dimensions. Leave out --dim.")
-    inherited: dict[str, Any] = {"dim": start.dim}
-    if start.origin.kind != IMPORTED and "tokenizer" not in chosen:
-        inherited |= {
-            "tokenizer": start.tokenizer.name,
-            "keep_case": chosen.get("keep_case", start.tokenizer.keep_case),
-        }
-    return dataclasses.replace(config, **inherited)
 
 
 def _encode(

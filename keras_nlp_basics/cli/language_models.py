@@ -1,0 +1,182 @@
+"""Commands for language models."""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Iterable
+from itertools import compress
+from typing import Any
+
+import keras_nlp_basics as knb
+from keras_nlp_basics.cli.common import (
+    Arguments,
+    Commands,
+    add_command,
+    add_encoding,
+    add_input,
+    add_options,
+    add_overwrite,
+    chosen_options,
+    input_batches,
+    input_records,
+    open_language_model,
+    print_lines,
+    to_json,
+)
+from keras_nlp_basics.config.tasks import CorrectionConfig, FilterConfig, GenerationConfig, RerankConfig
+
+log = logging.getLogger(__name__)
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "score", score)
+    add_input(parser)
+    parser.add_argument("--per-token", action="store_true", help="also give each token's surprisal, in bits")
+    parser.add_argument("--no-marks", action="store_true", help="score fragments: no start or end of a sentence")
+
+    parser = add_command(commands, "next", next_)
+    parser.add_argument("prefix", metavar="PREFIX")
+    parser.add_argument("--top", metavar="K", type=int, default=10, help="how many words (default: 10)")
+    parser.add_argument("--no-marks", action="store_true", help="the prefix need not start a sentence")
+
+    parser = add_command(commands, "generate", generate)
+    parser.add_argument("prefix", metavar="PREFIX", nargs="?", default="")
+    add_options(parser, GenerationConfig)
+
+    for name, run, config in ("filter", filter_, FilterConfig), ("correct", correct, CorrectionConfig):
+        parser = add_command(commands, name, run)
+        add_input(parser)
+        add_options(parser, config)
+
+    parser = add_command(commands, "rerank", rerank)
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", default="-", help="id, text and score: JSON Lines, tabs or |||"
+    )
+    add_encoding(parser)
+    add_options(parser, RerankConfig)
+
+    parser = add_command(commands, "mix", mix, model=False)
+    parser.add_argument("directories", metavar="DIR", nargs="+", help="two or more language models")
+    parser.add_argument("--valid", metavar="FILE", required=True, help="text that none of them was trained on")
+    parser.add_argument("--out", metavar="DIR", required=True, help="where the mixture goes")
+    add_overwrite(parser)
+    add_encoding(parser)
+
+
+def score(arguments: Arguments) -> None:
+    """The log10 probability, perplexity, tokens and unknown words of each record."""
+    model, marks = open_language_model(arguments.directory), not arguments.no_marks
+    for texts in input_batches(arguments):
+        scores = model.measure(texts, marks=marks)
+        names = "log10_probability", "perplexity", "tokens", "unknown"
+        rows = zip(*(getattr(scores, name).tolist() for name in names), strict=True)
+        surprisal = model.surprisal(texts, marks=marks) if arguments.per_token else [None] * len(texts)
+        if arguments.json:
+            print_lines(
+                to_json(dict(zip(names, row, strict=True)) | _per_token(pairs))
+                for row, pairs in zip(rows, surprisal, strict=True)
+            )
+        else:
+            print_lines(
+                "\t".join(
+                    ["{:.6f}\t{:.2f}\t{}\t{}".format(*row), *(f"{word} {bits:.3f}" for word, bits in pairs or ())]
+                )
+                for row, pairs in zip(rows, surprisal, strict=True)
+            )
+
+
+def _per_token(pairs: Any) -> dict[str, Any]:
+    return {} if pairs is None else {"words": [word for word, _ in pairs], "surprisal": [bits for _, bits in pairs]}
+
+
+def next_(arguments: Arguments) -> None:
+    """The likeliest words after a prefix."""
+    found = open_language_model(arguments.directory).next_words(
+        arguments.prefix, arguments.top, marks=not arguments.no_marks
+    )
+    if arguments.json:
+        print_lines([to_json({"words": [word for word, _ in found], "probabilities": [p for _, p in found]})])
+    else:
+        print_lines(f"{probability:.4f}  {word}" for word, probability in found)
+
+
+def _print_texts(texts: Iterable[str], arguments: Arguments) -> None:
+    print_lines(to_json({"text": text}) if arguments.json else text for text in texts)
+
+
+def generate(arguments: Arguments) -> None:
+    """Draw sentences from the model."""
+    model = open_language_model(arguments.directory)
+    _print_texts(knb.generate(model, arguments.prefix, **chosen_options(arguments, GenerationConfig)), arguments)
+
+
+def filter_(arguments: Arguments) -> None:
+    """Pass records through untouched if their perplexity is in a range, or among the best."""
+    import numpy as np
+
+    from keras_nlp_basics.tasks.filtering import passing, perplexities
+
+    config = FilterConfig.from_options(chosen_options(arguments, FilterConfig))
+    model = open_language_model(arguments.directory)
+    found = [np.empty(0)]
+
+    def emit(lines: Iterable[str], values: Any, passes: Any) -> None:
+        if arguments.json:
+            print_lines(
+                to_json({"kept": kept, "perplexity": value})
+                for kept, value in zip(passes.tolist(), values.tolist(), strict=True)
+            )
+        else:
+            sys.stdout.writelines(compress(lines, passes))
+            sys.stdout.flush()
+
+    # The best share is known only at the end, and standard input cannot be read twice.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as waiting:
+        for lines, texts in input_records(arguments):
+            found.append(perplexities(model, texts, config))
+            if config.best is None:
+                emit(lines, found[-1], passing(found[-1], config))
+            else:
+                waiting.writelines(lines)
+        passes = passing(values := np.concatenate(found), config)
+        if config.best is not None:
+            waiting.seek(0)
+            emit(waiting, values, passes)
+    log.info("kept %s of %s records", f"{passes.sum():,}", f"{len(passes):,}")
+
+
+def correct(arguments: Arguments) -> None:
+    """Fix misspelt words, judging by their context."""
+    from keras_nlp_basics.tasks.spelling import Corrector
+
+    config = CorrectionConfig.from_options(chosen_options(arguments, CorrectionConfig))
+    corrector = Corrector(open_language_model(arguments.directory), config)
+    for texts in input_batches(arguments):
+        _print_texts(corrector.correct(texts), arguments)
+
+
+def rerank(arguments: Arguments) -> None:
+    """Pick the best candidate of each n-best list."""
+    from keras_nlp_basics.tasks.reranking import read_candidates
+
+    model, candidates = open_language_model(arguments.directory), read_candidates(arguments.file, arguments.encoding)
+    best = knb.rerank(model, candidates, **chosen_options(arguments, RerankConfig))
+    print_lines(
+        to_json(candidate._asdict()) if arguments.json else f"{candidate.id}\t{candidate.text}" for candidate in best
+    )
+
+
+def mix(arguments: Arguments) -> None:
+    """Interpolate language models, with weights fitted on held-out text."""
+    from keras_nlp_basics.storage.atomic import new_model_directory
+
+    with new_model_directory(arguments.out, arguments.overwrite) as folder:
+        mixture = knb.mix(list(map(open_language_model, arguments.directories)), arguments.valid, arguments.encoding)
+        mixture.write(folder, version=None)
+    if arguments.json:
+        print_lines([to_json({"directory": arguments.out, "weights": mixture.weights.tolist(), **mixture.metrics})])
+    else:
+        print_lines(
+            f"{weight:.3f}  {path}" for weight, path in zip(mixture.weights, arguments.directories, strict=True)
+        )
+        print_lines([f"validation perplexity {mixture.metrics['valid_perplexity']:.2f}; saved to {arguments.out}"])

@@ -1,0 +1,174 @@
+"""What every language model answers, built on two things: each token's probability, and the next word's."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.inference.model import Model, as_records
+from keras_nlp_basics.text.files import BLOCK_BYTES
+from keras_nlp_basics.text.sentences import END, MARKS, START, UNK, encode_sentences
+from keras_nlp_basics.text.sources import Data, Source, batches
+from keras_nlp_basics.text.tokenizer import lines_of
+from keras_nlp_basics.text.tokens import Tokens, utf8
+from keras_nlp_basics.threads import map_ahead
+
+# What a line's first word follows: the sentence mark; nothing; or the mark and the lines before.
+Opening = Literal["mark", "nothing", "running"]
+
+
+class Scores(NamedTuple):
+    """An entry for each record."""
+
+    log10_probability: np.ndarray
+    tokens: np.ndarray
+    unknown: np.ndarray
+    lines: np.ndarray
+
+    @property
+    def perplexity(self) -> np.ndarray:
+        return _perplexity(self.log10_probability, self.tokens)
+
+
+def _perplexity(log10_probability: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 10 ** (-log10_probability / np.maximum(tokens, 1))
+
+
+class LanguageModel(Model):
+    """A probability for any text. Each line is a sentence, and a record of several lines is their sum."""
+
+    running_text = False
+    threads: int | None = 1  # For evaluation. TensorFlow has its own.
+
+    @abstractmethod
+    def log10_probabilities(self, ids: np.ndarray, opening: Opening = "mark") -> np.ndarray:
+        """For the ids of whole sentences, the log probability of each."""
+
+    @abstractmethod
+    def advance(self, memory: Any, ids: Sequence[int]) -> Any:
+        """What the model remembers after reading more ids. None is the memory of nothing."""
+
+    @abstractmethod
+    def distribution(self, memory: Any) -> np.ndarray:
+        """The probability that each word of the vocabulary comes next."""
+
+    def probability(self, memory: Any, word: int) -> float:
+        return float(self.distribution(memory)[word])
+
+    def __repr__(self) -> str:
+        return f"<LanguageModel: {self.origin.kind}, {len(self.vocabulary):,} words>"
+
+    def evaluate(self, data: Data, encoding: str = "utf-8") -> dict[str, Any]:
+        """The perplexity of a file, or of an iterable of strings or token lists."""
+        return self.evaluate_ids(self.read(data, encoding))
+
+    def perplexity(self, data: Data, encoding: str = "utf-8") -> float:
+        return float(self.evaluate(data, encoding)["perplexity"])
+
+    def read(self, data: Data, encoding: str = "utf-8") -> Iterator[np.ndarray]:
+        """The ids of some text, in blocks of whole sentences; for running text, in one block."""
+        source = Source(data, encoding, sentences=True)
+        blocks = (
+            encode_sentences(self.vocabulary, tokens) for tokens in source.tokens(self.tokenizer, whole_lines=True)
+        )
+        if (first := next(blocks, None)) is None:
+            raise DataError(f"{source.name} is empty.")
+        yield np.concatenate([first, *blocks]) if self.running_text else first
+        yield from blocks
+
+    def evaluate_ids(self, blocks: Iterable[np.ndarray]) -> dict[str, Any]:
+        def sums(ids: np.ndarray) -> np.ndarray:
+            logs, known = self.log10_probabilities(ids, "running" if self.running_text else "mark"), ids != UNK
+            return np.array([[logs.sum(), logs.sum(where=known)], [len(ids), np.count_nonzero(known)]])
+
+        logs, tokens = np.sum(list(map_ahead(sums, blocks, self.threads)), axis=0)
+        with_unknown, without = _perplexity(logs, tokens).tolist()
+        return {
+            "perplexity": with_unknown,
+            "perplexity_without_unknown": without,
+            "tokens": int(tokens[0]),
+            "unknown": int(tokens[0] - tokens[1]),
+        }
+
+    def _scored(self, texts: Iterable[str], marks: bool) -> Iterator[tuple[Tokens, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each batch of records: its tokens, their ids and log probabilities, and where each record starts."""
+        for batch in batches(as_records(texts), BLOCK_BYTES):
+            text, lines = lines_of(batch)
+            tokens = self.tokenizer.split(utf8(text))
+            ids = encode_sentences(self.vocabulary, tokens)
+            starts = np.append(0, np.flatnonzero(ids == END) + 1)[np.cumsum(lines) - lines]
+            yield tokens, ids, self.log10_probabilities(ids, "mark" if marks else "nothing"), starts
+
+    def measure(self, texts: Iterable[str], *, marks: bool = True, unknown_at_most: float = 1.0) -> Scores:
+        """Score each record. Without `marks`, a line may begin and end anywhere in a sentence.
+
+        `unknown_at_most` caps the probability of an unknown word: a model that saw many gives `<unk>` a high one.
+        """
+        parts = [[np.empty(0), *[np.empty(0, np.int64)] * 3]]
+        for _, ids, logs, starts in self._scored(texts, marks):
+            counted, unknown = marks | (ids != END), ids == UNK
+            logs[unknown] = np.minimum(logs[unknown], np.log10(unknown_at_most))
+            parts.append(
+                [np.add.reduceat(part, starts) for part in (np.where(counted, logs, 0), counted, unknown, ids == END)]
+            )
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def score(self, texts: Iterable[str], *, marks: bool = True) -> np.ndarray:
+        """The log10 probability of each record."""
+        return self.measure(texts, marks=marks).log10_probability
+
+    def surprisal(self, texts: Iterable[str], *, marks: bool = True) -> list[list[tuple[str, float]]]:
+        """Each record's tokens, with their surprisal in bits."""
+        records = []
+        for tokens, _, logs, starts in self._scored(texts, marks):
+            words = [word or MARKS[END] for word in self.tokenizer.show(tokens.words()) if word not in MARKS[START:]]
+            pairs = list(zip(words, (logs / -np.log10(2)).tolist(), strict=True))
+            for start, stop in zip(starts, [*starts[1:], None], strict=True):
+                records.append([pair for pair in pairs[start:stop] if marks or pair[0] != MARKS[END]])
+        return records
+
+    def start(self, prefix: str = "", *, marks: bool = True) -> "State":
+        """The state after the start of a sentence and a prefix, from which to go on word by word."""
+        ids = encode_sentences(self.vocabulary, self.tokenizer.split(utf8(prefix.rpartition("\n")[2] + "\n")))
+        return State(self, self.advance(None, [START] * marks + ids[:-1].tolist()))
+
+    def next_words(self, prefix: str = "", top: int = 10, *, marks: bool = True) -> list[tuple[str, float]]:
+        """The likeliest words after a prefix, `</s>` and `<unk>` among them, with their probabilities."""
+        if top < 1:
+            raise OptionError(f"--top must be at least 1, not {top}.")
+        probabilities = self.start(prefix, marks=marks).distribution()
+        best = np.argsort(-probabilities, kind="stable")
+        best = best[best != START][:top]
+        return list(zip(map(self.words.__getitem__, best.tolist()), probabilities[best].tolist(), strict=True))
+
+    def _write_saved_model(self, folder: Path) -> None:
+        raise OptionError(
+            "a language model has no SavedModel. With --format, ngram exports as arpa, and nplm and rnn as vectors."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A point in a sentence. It never changes, so a decoder can extend it in many ways."""
+
+    model: LanguageModel
+    memory: Any
+
+    def distribution(self) -> np.ndarray:
+        """The probability that each of the model's `words` comes next."""
+        return self.model.distribution(self.memory)
+
+    def score(self, word: str) -> tuple[float, "State"]:
+        """The log10 probability of one token, or of `</s>`, and the state after it."""
+        found = self.model.find(word)
+        index = UNK if found is None else found
+        with np.errstate(divide="ignore"):
+            return float(np.log10(self.model.probability(self.memory, index))), self.after(index)
+
+    def after(self, index: int) -> "State":
+        return State(self.model, self.model.advance(self.memory, [index]))

@@ -1,0 +1,40 @@
+"""The part that the neural language models share."""
+
+import keras
+import numpy as np
+
+from keras_nlp_basics import layers
+from keras_nlp_basics.config import NeuralLanguageModelConfig
+from keras_nlp_basics.text.sentences import START
+
+TABLE, OUTPUT = "table", "output"
+
+
+def table_initializer(config: NeuralLanguageModelConfig) -> keras.initializers.Initializer:
+    return keras.initializers.RandomUniform(-0.05, 0.05, seed=config.seed)
+
+
+def dense(units: int, seed: int, activation: str | None = None) -> keras.layers.Dense:
+    return keras.layers.Dense(units, activation, kernel_initializer=keras.initializers.GlorotUniform(seed))
+
+
+def predict_word(
+    features: keras.KerasTensor,
+    word: keras.KerasTensor,
+    table: layers.Lookup,
+    counts: np.ndarray,
+    config: NeuralLanguageModelConfig,
+) -> dict[str, keras.KerasTensor]:
+    """Each word's `loss` (-ln P, outside training); its `predictions`, 0 for padding; and the `hidden` vector."""
+    counts = np.maximum(counts, 1)  # Any word can come, seen or not,
+    counts[START] = 0  # but for this one.
+    if config.tied and features.shape[-1] != config.dim:
+        features = dense(config.dim, config.seed)(features)
+    if config.loss == "hierarchical":
+        output: keras.layers.Layer = layers.HierarchicalSoftmax(counts, name=OUTPUT)
+    else:
+        samples = 0 if config.loss == "softmax" else config.samples
+        output = layers.SampledSoftmax(
+            counts, samples, config.loss == "nce", table if config.tied else None, config.seed, name=OUTPUT
+        )
+    return {"loss": output(features, word), "predictions": keras.ops.cast(word >= 0, "float32"), "hidden": features}

@@ -1,0 +1,29 @@
+"""The recurrent language model, after Mikolov et al. (2010) and Zaremba et al. (2014)."""
+
+import keras
+import numpy as np
+
+from keras_nlp_basics.config import RecurrentConfig
+from keras_nlp_basics.layers import Lookup, Recurrent
+from keras_nlp_basics.models.language_model import TABLE, predict_word, table_initializer
+
+
+def rnn(counts: np.ndarray, config: RecurrentConfig) -> keras.Model:
+    """P(w | all before) = softmax(U h + b), where h = cell(C(previous word), the h before).
+
+    It reads `pipelines.sequences`. Give the `state` that it returns to the next call, or none to start afresh.
+    """
+    previous, word = (keras.Input((None,), dtype="int32", name=name) for name in ("previous", "word"))
+    keep = keras.Input((None,), name="keep")
+    width = config.hidden * (1 + (config.cell == "lstm"))
+    state = keras.Input((config.layers * width,), name="state", optional=True)
+    table = Lookup(len(counts), config.dim, table_initializer(config), name=TABLE)
+    x, states = keras.layers.Dropout(config.dropout or 0, seed=config.seed + 1)(table(previous)), []
+    for depth in range(config.layers):
+        seed = config.seed + 2 * depth + 2
+        layer = Recurrent(config.hidden, config.cell, config.activation, config.recurrent_dropout, depth * width, seed)
+        x, last = layer(x, keep, state)
+        x = keras.layers.Dropout(config.dropout or 0, seed=seed + 1)(x)
+        states.append(last)
+    outputs = predict_word(x, word, table, counts, config) | {"state": keras.ops.concatenate(states, axis=1)}
+    return keras.Model({"previous": previous, "word": word, "keep": keep, "state": state}, outputs, name="rnn")

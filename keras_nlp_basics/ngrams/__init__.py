@@ -1,0 +1,1 @@
+"""Count language models. `estimation` runs the stages: `counting`, `smoothing`, and writing the `trie`."""

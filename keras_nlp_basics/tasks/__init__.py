@@ -1,0 +1,1 @@
+"""Jobs that any language model can do."""

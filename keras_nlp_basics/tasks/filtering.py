@@ -1,0 +1,35 @@
+"""Choosing records by their perplexity."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from keras_nlp_basics.config.tasks import FilterConfig
+from keras_nlp_basics.inference.language_model import LanguageModel
+from keras_nlp_basics.inference.model import as_records
+
+
+def select(model: LanguageModel, texts: Iterable[str], **options: Any) -> np.ndarray:
+    """Whether each record passes. The options are the flags of `knb filter`."""
+    config = FilterConfig.from_options(options)
+    return passing(perplexities(model, as_records(texts), config), config)
+
+
+def perplexities(model: LanguageModel, texts: list[str], config: FilterConfig) -> np.ndarray:
+    """Each record's perplexity, unknown words made dear; NaN if it is out of range, empty or mostly unknown."""
+    scores = model.measure(texts, unknown_at_most=config.unknown_at_most)
+    words, perplexity = scores.tokens - scores.lines, scores.perplexity
+    allowed = (
+        (words > 0) & (scores.unknown <= config.max_unknown * words) & (perplexity >= (config.min_perplexity or 0))
+    )
+    if config.max_perplexity is not None:
+        allowed &= perplexity <= config.max_perplexity
+    return np.where(allowed, perplexity, np.nan)
+
+
+def passing(perplexity: np.ndarray, config: FilterConfig) -> np.ndarray:
+    passes = ~np.isnan(perplexity)
+    if config.best is not None:
+        passes[np.argsort(perplexity, kind="stable")[round(config.best * len(perplexity)) :]] = False
+    return passes

@@ -1,0 +1,107 @@
+import gzip
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import keras_nlp_basics as knb
+
+ARPA = """Some writers put a note here.
+
+\\data\\
+ngram 1=5
+ngram 2=2
+ngram 3=2
+
+\\1-grams:
+-99\t<s>\t-0.5
+-1.0\t</s>
+-0.5\ta\t-0.25
+-7e-1\tb\\c\t-0.125
+-2\t<unk>
+
+\\2-grams:
+-0.3\ta b\\c\t-0.0625
+-0.2\t<s> a
+
+\\3-grams:
+-0.1\t<s> a b\\c
+-0.05\tb\\c a </s>
+
+\\end\\
+"""
+# The second needs the trigram whose prefix was pruned.
+SCORES = {"a b\\c": -0.2 - 0.1 - (0.0625 + 0.125 + 1), "b\\c a": -(0.5 + 0.7) - (0.125 + 0.5) - 0.05, "zebra": -2.5 - 1}
+
+
+def imported(tmp_path, content, name="model.arpa"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return knb.import_file(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (ARPA, "a"),
+        (ARPA.replace("\t", "  ").replace("=", " = ").replace("-99", "-inf"), "a"),
+        ("\ufeff" + ARPA.replace("\n", " \r\n").strip(), "a"),
+        (gzip.compress(ARPA.replace("<unk>", "<UNK>").encode()), "a.gz"),
+    ],
+)
+def test_a_worked_example_in_each_writers_style(tmp_path, content, name):
+    model = imported(tmp_path, content, name)
+    assert model.score(list(SCORES)) == pytest.approx(list(SCORES.values()), abs=1e-6)
+    model.save(tmp_path / "saved")
+    again = knb.import_file(knb.load(tmp_path / "saved").export(tmp_path / "again.arpa.gz", "arpa"))
+    assert again.score(list(SCORES)) == pytest.approx(list(SCORES.values()), abs=1e-6)
+
+
+def test_without_unk_an_unknown_word_is_very_unlikely_but_possible(tmp_path):
+    model = imported(tmp_path, ARPA.replace("-2\t<unk>\n", "").replace("1=5", "1=4"))
+    assert -40 < model.score(["zebra"])[0] < -30
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"prune": (0, 0, 1)}, {"order": 1}, *({"smoothing": s} for s in ("katz", "add-k", "interpolated"))],
+    ids=str,
+)
+def test_an_export_scores_as_the_model_does(tmp_path, sentences, options):
+    model = knb.train_language_model(sentences[:400], **options)
+    texts = [*sentences[395:], "cat zebra red", ""]
+    assert knb.import_file(model.export(tmp_path / "a", "arpa")).score(texts) == pytest.approx(
+        model.score(texts), abs=1e-4
+    )
+
+
+def test_a_character_model_exports_what_tokenize_prints(tmp_path, sentences):
+    model = knb.train_language_model(sentences, tokenizer="characters")
+    exported = knb.import_file(model.export(tmp_path / "a", "arpa"))
+    assert exported.score(model.tokenizer.spaced(sentences[:3])) == pytest.approx(model.score(sentences[:3]), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("\\end\\", "", "cut short"),
+        ("2=2", "2=1000000000", "promises 1,000,000,000"),
+        ("-0.2\t<s> a", "-0.2\t<s>", "line 17"),
+        ("-0.2\t<s> a", "0.2\t<s> a", "line 17"),
+        ("-0.2\t<s> a", "-0.2\t<s> z", "'z'"),
+        ("-0.2\t<s> a", "-0.2\ta b\\c", "twice"),
+        ("\\3-grams", "\\4-grams", "line 19"),
+        ("Some", "mmap lm http", "KenLM's binary"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(tmp_path, old, new, cause):
+    with pytest.raises(knb.DataError, match=cause):
+        imported(tmp_path, ARPA.replace(old, new))
+
+
+@given(st.integers(0, len(ARPA)), st.integers(0, 30), st.text("\\-.e019 \t\nab", max_size=5))
+def test_any_damage_gives_a_model_or_a_message(tmp_path_factory, place, length, text):
+    with suppress(knb.DataError):
+        model = imported(tmp_path_factory.getbasetemp(), ARPA[:place] + text + ARPA[place + length :])
+        assert np.isfinite(model.score(list(SCORES))).all()
