@@ -17,9 +17,9 @@ from keras_nlp_basics.evaluation.benchmark_files import read_analogies, read_rat
 GENSIMS = {"epochs": 5, "subsample": 1e-3, "learning_rate": 0.025, "threads": 2}
 OTHER_SETTINGS = [
     ("brown/train.txt", {"dim": 50, "negatives": 3, "epochs": 10}),
-    ("imdb", {"dim": 300, "negatives": 15, "epochs": 1}),
-    ("ptb/train.txt", {"dim": 200, "negatives": 10, "window": 10, "epochs": 2}),
-    ("brown/train.txt", {"loss": "hierarchical", "epochs": 3}),
+    ("imdb", {"dim": 300, "negatives": 15, "epochs": 3}),
+    ("ptb/train.txt", {"dim": 200, "negatives": 10, "window": 10}),
+    ("brown/train.txt", {"loss": "hierarchical"}),
 ]
 PARTS = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 

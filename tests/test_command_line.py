@@ -37,6 +37,12 @@ def test_queries_answer_as_python_does(cli, trained):
     assert cli("odd-one-out", trained, "cat", "dog", "red", "goat").out == "red\n"
 
 
+def test_an_unknown_word_does_not_cost_the_other_answers(cli, trained):
+    result = cli("similar", trained, "hors", "cat", "--json")
+    assert [len(json.loads(line)["words"]) for line in result.out.splitlines()] == [0, 10]
+    assert result.fails_with(1, "Did you mean horse")
+
+
 def test_each_record_gets_one_output(cli, trained):
     embedded = cli("embed", trained, "--json", stdin="Cat\n\nzebra\u2028zebu").json
     assert [row["known"] for row in embedded] == [1, 0, 0]

@@ -57,6 +57,10 @@ def add_input(parser: Parser) -> None:
     parser.add_argument(
         "file", metavar="FILE", nargs="?", default="-", help="a record a line (default: standard input)"
     )
+    add_text_options(parser)
+
+
+def add_text_options(parser: Parser) -> None:
     parser.add_argument(
         "--text-column", metavar="NAME", help="read JSON Lines, and take this field (default for .jsonl: text)"
     )

@@ -5,8 +5,8 @@ from keras_nlp_basics.cli.common import (
     Arguments,
     Commands,
     add_command,
-    add_encoding,
     add_matrix,
+    add_text_options,
     open_vectors,
     print_lines,
     to_json,
@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
         "--restrict", metavar="N", type=int, default=RESTRICT, help=f"use only the first N words (default: {RESTRICT})"
     )
     add_matrix(parser)
-    add_encoding(parser)
+    add_text_options(parser)
 
 
 def evaluate(arguments: Arguments) -> None:
@@ -35,7 +35,7 @@ def evaluate(arguments: Arguments) -> None:
         return _evaluate_vectors(arguments)
     if not isinstance(model := knb.load(arguments.directory), knb.LanguageModel):
         raise OptionError("word vectors are scored with --analogies FILE, --similarities FILE or both.")
-    report = model.evaluate(arguments.file or "-", arguments.encoding)
+    report = model.evaluate(arguments.file or "-", arguments.encoding, arguments.text_column)
     summary = "perplexity {perplexity:.2f} on {tokens:,} tokens; "
     summary += "{perplexity_without_unknown:.2f} without the {unknown:,} unknown"
     return print_lines([to_json(report) if arguments.json else summary.format(**report)])

@@ -16,6 +16,7 @@ from keras_nlp_basics.cli.common import (
     add_input,
     add_options,
     add_overwrite,
+    add_text_options,
     chosen_options,
     input_batches,
     input_records,
@@ -60,7 +61,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--valid", metavar="FILE", required=True, help="text that none of them was trained on")
     parser.add_argument("--out", metavar="DIR", required=True, help="where the mixture goes")
     add_overwrite(parser)
-    add_encoding(parser)
+    add_text_options(parser)
 
 
 def score(arguments: Arguments) -> None:
@@ -171,7 +172,12 @@ def mix(arguments: Arguments) -> None:
     from keras_nlp_basics.storage.atomic import new_model_directory
 
     with new_model_directory(arguments.out, arguments.overwrite) as folder:
-        mixture = knb.mix(list(map(open_language_model, arguments.directories)), arguments.valid, arguments.encoding)
+        mixture = knb.mix(
+            list(map(open_language_model, arguments.directories)),
+            arguments.valid,
+            arguments.encoding,
+            arguments.text_column,
+        )
         mixture.write(folder, version=None)
     if arguments.json:
         print_lines([to_json({"directory": arguments.out, "weights": mixture.weights.tolist(), **mixture.metrics})])

@@ -1,5 +1,6 @@
 """Queries of word vectors."""
 
+import logging
 from collections.abc import Iterator
 
 from keras_nlp_basics.cli.common import (
@@ -14,6 +15,8 @@ from keras_nlp_basics.cli.common import (
     print_lines,
     to_json,
 )
+
+log = logging.getLogger(__name__)
 
 
 def register(commands: Commands) -> None:
@@ -49,9 +52,18 @@ def similar(arguments: Arguments) -> None:
     """The nearest words to each word."""
     vectors = open_vectors(arguments)
     typed = ([word for line in batch if (word := line.strip(" \t"))] for batch in input_batches(arguments))
+    unknown = []
     for words in [arguments.words] if arguments.words else typed:
-        found = zip(words, vectors.neighbours(words, arguments.top), strict=True)
-        print_lines(line for word, neighbours in found for line in _listing(word, neighbours, arguments.json))
+        known = [word for word in words if word in vectors]
+        found = dict(zip(known, vectors.neighbours(known, arguments.top), strict=True))
+        unknown += [word for word in words if word not in found]
+        if found or len(arguments.words) != 1:
+            print_lines(line for word in words for line in _listing(word, found.get(word, []), arguments.json))
+    # One unknown word among thousands should not cost the other answers.
+    if len(unknown) > 1:
+        log.warning("%d of the words are unknown; the first follows", len(unknown))
+    for word in unknown:
+        vectors.index(word)
 
 
 def analogy(arguments: Arguments) -> None:

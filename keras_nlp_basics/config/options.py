@@ -120,6 +120,7 @@ class CorpusConfig(Config):
     min_count: int = option(5, "leave out words seen fewer times", least=1)
     max_vocabulary: int | None = option(None, "keep only this many of the most frequent words", least=2)
     vocabulary: str | None = option(None, "keep only the words in this file (one a line) or model, however rare")
+    text_column: str | None = option(None, "read files as JSON Lines, and take this field (default for .jsonl: text)")
     encoding: str = option("utf-8", "the encoding of text files")
     threads: int | None = option(None, "CPU threads (default: all cores)", least=1, most=1024)
     seed: int = option(0, "the seed of all randomness", least=0, most=2**31 - 1)

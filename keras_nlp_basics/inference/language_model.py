@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from keras_nlp_basics.errors import DataError, OptionError
-from keras_nlp_basics.inference.model import Model, as_records
+from keras_nlp_basics.inference.model import Model, Origin, as_records
 from keras_nlp_basics.text.files import BLOCK_BYTES
 from keras_nlp_basics.text.sentences import END, MARKS, START, UNK, encode_sentences
 from keras_nlp_basics.text.sources import Data, Source, batches
-from keras_nlp_basics.text.tokenizer import lines_of
+from keras_nlp_basics.text.tokenizer import Tokenizer, lines_of
 from keras_nlp_basics.text.tokens import Tokens, utf8
+from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.threads import map_ahead
 
 # What a line's first word follows: the sentence mark; nothing; or the mark and the lines before.
@@ -45,6 +46,11 @@ class LanguageModel(Model):
     running_text = False
     threads: int | None = 1  # For evaluation. TensorFlow has its own.
 
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> None:
+        if tuple(vocabulary.words[: len(MARKS)]) != MARKS:
+            raise DataError(f"the model is damaged: its vocabulary does not start with {' '.join(MARKS)}.")
+        super().__init__(tokenizer, vocabulary, origin)
+
     @abstractmethod
     def log10_probabilities(self, ids: np.ndarray, opening: Opening = "mark") -> np.ndarray:
         """For the ids of whole sentences, the log probability of each."""
@@ -63,16 +69,16 @@ class LanguageModel(Model):
     def __repr__(self) -> str:
         return f"<LanguageModel: {self.origin.kind}, {len(self.vocabulary):,} words>"
 
-    def evaluate(self, data: Data, encoding: str = "utf-8") -> dict[str, Any]:
+    def evaluate(self, data: Data, encoding: str = "utf-8", text_column: str | None = None) -> dict[str, Any]:
         """The perplexity of a file, or of an iterable of strings or token lists."""
-        return self.evaluate_ids(self.read(data, encoding))
+        return self.evaluate_ids(self.read(data, encoding, text_column))
 
-    def perplexity(self, data: Data, encoding: str = "utf-8") -> float:
-        return float(self.evaluate(data, encoding)["perplexity"])
+    def perplexity(self, data: Data, encoding: str = "utf-8", text_column: str | None = None) -> float:
+        return float(self.evaluate(data, encoding, text_column)["perplexity"])
 
-    def read(self, data: Data, encoding: str = "utf-8") -> Iterator[np.ndarray]:
+    def read(self, data: Data, encoding: str = "utf-8", text_column: str | None = None) -> Iterator[np.ndarray]:
         """The ids of some text, in blocks of whole sentences; for running text, in one block."""
-        source = Source(data, encoding, sentences=True)
+        source = Source(data, encoding, text_column, sentences=True)
         blocks = (
             encode_sentences(self.vocabulary, tokens) for tokens in source.tokens(self.tokenizer, whole_lines=True)
         )

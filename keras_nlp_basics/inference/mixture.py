@@ -59,9 +59,11 @@ class Mixture(LanguageModel):
             ]
         )
 
-    def fit(self, valid: Data, encoding: str = "utf-8") -> Self:
+    def fit(self, valid: Data, encoding: str = "utf-8", text_column: str | None = None) -> Self:
         """Choose the weights that make held-out text likeliest, by expectation maximisation."""
-        probabilities = np.concatenate([self._by_part(ids, "running") for ids in self.read(valid, encoding)], axis=1)
+        probabilities = np.concatenate(
+            [self._by_part(ids, "running") for ids in self.read(valid, encoding, text_column)], axis=1
+        )
         probabilities = np.maximum(probabilities, 1e-300)
         for _ in range(_MOST_ROUNDS):
             before = self.weights
@@ -101,6 +103,8 @@ class Mixture(LanguageModel):
         return {"weights": self.weights.tolist()}
 
 
-def mix(models: Sequence[LanguageModel], valid: Data, encoding: str = "utf-8") -> Mixture:
+def mix(
+    models: Sequence[LanguageModel], valid: Data, encoding: str = "utf-8", text_column: str | None = None
+) -> Mixture:
     """Interpolate language models, with weights fitted on held-out text."""
-    return Mixture(models).fit(valid, encoding)
+    return Mixture(models).fit(valid, encoding, text_column)

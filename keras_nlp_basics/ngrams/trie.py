@@ -38,6 +38,8 @@ class Trie:
 
     def walk(self, ids: np.ndarray, from_start: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each level above 0, the node of each token's context, and that of the n-gram which the token ends."""
+        if ids.max() >= len(self.words[0]):
+            raise IndexError(f"there is no word {ids.max()}")
         opens = np.flatnonzero(np.concatenate(([True], ids[:-1] == END)))
         nodes = ids.astype(np.int64)
         for level in range(1, self.order):

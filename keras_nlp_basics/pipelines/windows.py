@@ -67,7 +67,7 @@ def windows(
 
     signature = dict.fromkeys(("tokens", "first", "last"), tf.TensorSpec([None], tf.int32))
     data = epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed)
-    return data.map(with_negatives).prefetch(1)
+    return data.map(with_negatives)
 
 
 def _noise_table(counts: np.ndarray, exponent: float, least: int, seed: int) -> tf.Tensor:

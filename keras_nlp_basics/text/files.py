@@ -51,6 +51,10 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
+def uncompressed_name(path: PathLike) -> PathLike:
+    return Path(path).stem if Path(path).suffix.lower() in _OPENERS else path
+
+
 def opener_for(path: PathLike) -> Any:
     return _OPENERS.get(Path(path).suffix.lower(), open)
 

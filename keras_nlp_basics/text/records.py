@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_nlp_basics.errors import DataError
-from keras_nlp_basics.text.files import PathLike, display_name, read_blocks
+from keras_nlp_basics.text.files import PathLike, display_name, read_blocks, uncompressed_name
 
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx"}
 
 
 class Records(NamedTuple):
@@ -17,9 +18,17 @@ class Records(NamedTuple):
     texts: list[str]
 
 
+def is_json_lines(path: PathLike, column: str | None) -> bool:
+    """It is if its name says so, or if a column is named. Other tables would be misread as text, so they are refused."""
+    suffix = Path(uncompressed_name(path)).suffix.lower()
+    if suffix in _TABLE_SUFFIXES:
+        raise DataError(f"{path} is a table. Save its text column as text or JSON Lines, or pipe in its lines.")
+    return column is not None or suffix in _JSON_SUFFIXES
+
+
 def read_records(path: PathLike, encoding: str = "utf-8", column: str | None = None) -> Iterator[Records]:
-    """Yield records as they arrive. The file is JSON Lines if its name says so, or if a column is named."""
-    is_json, number = column is not None or bool(_JSON_SUFFIXES & {*Path(path).suffixes}), 1
+    """Yield records as they arrive."""
+    is_json, number = is_json_lines(path, column), 1
     for block in read_blocks(path, encoding, translate=False):
         lines = io.StringIO(block, newline="").readlines()
         texts = [line.rstrip("\r\n") for line in lines]

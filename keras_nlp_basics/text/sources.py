@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, display_name, find_files, read_blocks
+from keras_nlp_basics.text.records import is_json_lines, read_records
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines, lines_of
 from keras_nlp_basics.text.tokens import Tokens, utf8
 
@@ -37,8 +38,8 @@ class Source:
     A line break inside a string counts as a space, unless the lines are `sentences`.
     """
 
-    def __init__(self, data: Data, encoding: str = "utf-8", sentences: bool = False) -> None:
-        self.encoding, self._sentences = encoding, sentences
+    def __init__(self, data: Data, encoding: str = "utf-8", column: str | None = None, sentences: bool = False) -> None:
+        self.encoding, self._column, self._sentences = encoding, column, sentences
         self.name, self.tokenized = "the corpus", False
         self._files: list[str] = []
         self._records: Iterable[Any] = ()
@@ -66,11 +67,19 @@ class Source:
             text, bounds = tokenizer.split(utf8(block + "\n"))
             return Tokens(text, bounds[:-1])
 
+        def split_records(records: list[str]) -> Tokens:
+            return tokenizer.split(utf8(lines_of(records)[0]) if self._sentences else as_lines(records))
+
         for file in self._files:
-            yield from map(split, read_blocks(file, self.encoding, whole_lines=whole_lines))
+            if is_json_lines(file, self._column):
+                for lines, texts in read_records(file, self.encoding, self._column):
+                    if records := list(compress(texts, map(str.strip, lines))):  # A blank line is no record.
+                        yield split_records(records)
+            else:
+                yield from map(split, read_blocks(file, self.encoding, whole_lines=whole_lines))
         for batch in batches(self._checked(), BLOCK_BYTES // 8):
             if not self.tokenized:
-                yield tokenizer.split(utf8(lines_of(batch)[0]) if self._sentences else as_lines(batch))
+                yield split_records(batch)
                 continue
             try:
                 tokens = Tokens.from_lists(batch)

@@ -16,7 +16,9 @@ from keras_nlp_basics.training.callbacks import DeferInterrupt, Progress, StopOn
 from keras_nlp_basics.training.steps import Step
 
 
-def limit_threads(threads: int | None) -> None:
+def prepare_tensorflow(threads: int | None) -> None:
+    if keras.backend.backend() != "tensorflow":
+        raise TrainingError(f"Keras is on {keras.backend.backend()}. Set KERAS_BACKEND=tensorflow before importing it.")
     if threads:
         with suppress(RuntimeError):  # TensorFlow's pools are fixed once the process has used them.
             tf.config.threading.set_intra_op_parallelism_threads(threads)
@@ -40,11 +42,11 @@ def fit(
     `judge` adds validation scores to each epoch's logs, before the other callbacks read them.
     """
     model = step.model
-    model.compile(
-        step.optimizer,
-        steps_per_execution=step.steps_per_execution,
-        jit_compile=step.jit_compile,
-    )
+    steps = len(data)
+    # Starting an iterator takes as long as an epoch of a small corpus, so one serves them all. Then a call must not
+    # run past the end of an epoch.
+    steps_a_call = max(count for count in range(1, step.steps_per_execution + 1) if steps % count == 0)
+    model.compile(step.optimizer, steps_per_execution=steps_a_call, jit_compile=step.jit_compile)
     progress, interrupt = Progress(words, verbose), DeferInterrupt()
     before, *others = around(step, callbacks)
     board = keras.callbacks.TensorBoard(str(folder / LOGS), write_graph=False)
@@ -52,7 +54,8 @@ def fit(
     model.train_step = step
     with closing(progress), interrupt.listening():
         history = model.fit(
-            data,
+            data.repeat(config.epochs).prefetch(1),
+            steps_per_epoch=steps,
             epochs=config.epochs,
             callbacks=[
                 StopOnDivergence(worst_loss),

@@ -22,7 +22,7 @@ _POSITIONS_A_COPY = 32  # Keeps merging to a few percent of a step.
 def fused_batch_size(config: WordVectorConfig, words: int) -> int:
     """Large, to hide the cost of a call; but short enough for Ctrl-C, and for the rate to fall smoothly."""
     work = config.dim * config.window * (config.noise_words + 1 if config.noise_words else 16)
-    return int(np.clip(min(2e9 * config.thread_count / work, words * (config.epochs or 1) / 200), 4096, 1 << 19))
+    return int(np.clip(min(2e9 * config.thread_count / work, words * (config.epochs or 1) / 50), 4096, 1 << 19))
 
 
 class FusedWord2VecStep(Step):

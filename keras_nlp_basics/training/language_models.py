@@ -52,8 +52,8 @@ def train_language_model(
         raise OptionError("ngram is not trained through Keras, so it takes no callbacks.")
     starting = StartingVectors(options)
     checked = LANGUAGE_MODELS[model].from_options(starting.options)
-    source = Source(data, checked.encoding, sentences=True)
-    valid_source = None if valid is None else Source(valid, checked.encoding, sentences=True)
+    source = Source(data, checked.encoding, checked.text_column, sentences=True)
+    valid_source = None if valid is None else Source(valid, checked.encoding, checked.text_column, sentences=True)
 
     def train(folder: Path) -> LanguageModel:
         start, config = starting.open(checked)

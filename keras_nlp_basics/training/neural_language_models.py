@@ -18,7 +18,7 @@ from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.models.language_model import TABLE
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.training.callbacks import KeepBest
-from keras_nlp_basics.training.fit import fit, limit_threads
+from keras_nlp_basics.training.fit import fit, prepare_tensorflow
 from keras_nlp_basics.training.language_model_step import LanguageModelStep
 
 _VALIDATION_LANES = 32
@@ -35,7 +35,7 @@ def fit_neural(
     verbose: bool,
 ) -> NeuralLanguageModel:
     assert config.epochs
-    limit_threads(config.threads)
+    prepare_tensorflow(config.threads)
     counts = corpus.vocabulary.counts
     model = getattr(models, config.kind)(counts, config)
     table = model.get_layer(TABLE).table

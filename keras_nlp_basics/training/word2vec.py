@@ -12,7 +12,7 @@ from keras_nlp_basics import models, pipelines
 from keras_nlp_basics.config import WordVectorConfig
 from keras_nlp_basics.models.word2vec import OUTPUT, TARGET
 from keras_nlp_basics.text.corpus import Corpus
-from keras_nlp_basics.training.fit import fit, limit_threads
+from keras_nlp_basics.training.fit import fit, prepare_tensorflow
 from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep, fused_batch_size
 from keras_nlp_basics.training.steps import AutomaticStep
 
@@ -33,7 +33,7 @@ def fit_word2vec(
     `initial` holds the first rows of the target matrix, and perhaps of the context matrix.
     """
     assert config.epochs and config.subsample is not None
-    limit_threads(config.threads)
+    prepare_tensorflow(config.threads)
     counts = corpus.vocabulary.counts
     model = getattr(models, config.kind)(counts, config, frozen_rows=len(initial[0]) if config.freeze else 0)
     target, context = model.get_layer(TARGET).table, model.get_layer(OUTPUT).table

@@ -46,7 +46,7 @@ def train_word_vectors(
     checked = WORD_VECTORS[model].from_options(starting.options)
     if checked.freeze and checked.vectors is None:
         raise OptionError("--freeze needs --vectors.")
-    source = Source(data, checked.encoding)
+    source = Source(data, checked.encoding, checked.text_column)
 
     def train(folder: Path) -> WordVectors:
         start, config = starting.open(checked)
