@@ -43,7 +43,8 @@ def quality(vectors: knb.WordVectors, corpora: Path) -> Result:
 def ours(kind: str, corpus: Path, options: dict[str, Any], corpora: Path | None = None) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "model")
-        result = timed([*KNB, "train", kind, corpus, "--tokenizer=whitespace", "--json", "--out", out, *flags(options)])
+        command = [*KNB, "train", kind, corpus, "--tokenizer=whitespace", "--json", "--out", out, *flags(options)]
+        result = timed(command if corpora else [*command, "--no-export"])  # Only the headline times the whole command.
         return result | (quality(knb.load(out).word_vectors(), corpora) if corpora else {})
 
 

@@ -14,6 +14,8 @@ from keras_nlp_basics.pipelines.chunks import Columns, chunk_count, epochs_of, s
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.frequencies import keep_probabilities, noise_distribution
 
+_POSITIONS_A_RUN, _USES_A_RUN = 16, 4
+
 
 def windows(
     corpus: Corpus,
@@ -48,7 +50,7 @@ def windows(
         return unit * max(math.ceil(words / batches / unit), 1)
 
     longest_chunk = np.sort(np.diff(cuts))[-math.ceil((len(cuts) - 1) / chunks) :].sum()
-    noise = _noise_table(counts, noise_exponent, 2 * negatives * size_for(longest_chunk), seed)
+    noise = _noise_table(counts, noise_exponent, negatives, size_for(longest_chunk), seed)
 
     def stacks(random: np.random.Generator) -> Iterator[Columns]:
         for ids in shuffled_chunks(corpus.ids, random, separate=True):
@@ -70,10 +72,15 @@ def windows(
     return data.map(with_negatives)
 
 
-def _noise_table(counts: np.ndarray, exponent: float, least: int, seed: int) -> tf.Tensor:
-    """Words in proportion to their noise probability, shuffled: a slice of it costs no random number."""
-    size = max(least, 32 * len(counts), min(64 * int(counts.sum()), 1 << 22))
-    ends = np.round(np.cumsum(noise_distribution(counts, exponent)) * size).astype(np.int64)
+def _noise_table(counts: np.ndarray, exponent: float, negatives: int, positions: int, seed: int) -> tf.Tensor:
+    """Words in proportion to their noise probability, shuffled: a slice of it costs no random number.
+
+    Each run of draws is used several times over, while its rows are still in the cache. A run is longer than the usual
+    window, so a negative meets new context words each time; sharing one between neighbours would cost quality.
+    """
+    run = _POSITIONS_A_RUN * max(negatives, 1)
+    draws = max(2 * negatives * positions // _USES_A_RUN, 32 * len(counts), min(64 * int(counts.sum()), 1 << 21))
+    ends = np.round(np.cumsum(noise_distribution(counts, exponent)) * (draws // run + 1) * run).astype(np.int64)
     table = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(ends, prepend=0))
     np.random.default_rng(seed).shuffle(table)
-    return tf.constant(table)
+    return tf.constant(table.reshape(-1, run).repeat(_USES_A_RUN, axis=0).ravel())
