@@ -79,17 +79,21 @@ def headline(corpora: Path, rounds: int) -> None:
 
 
 def steps(corpora: Path, rounds: int) -> None:
-    """One epoch is enough to compare speeds."""
-    corpus, options = corpora / "english.txt", GENSIMS | {"epochs": 1}
-    results = alternate(
-        rounds,
-        automatic=partial(ours, "skipgram", corpus, options | {"step": "automatic"}),
-        gensim=partial(gensim, "skipgram", corpus, options),
-    )
-    print("the automatic step:", ratio(results["gensim"], results["automatic"], "train_seconds"))
-    for kind in "skipgram", "cbow":
-        results = alternate(rounds, **{str(n): partial(ours, kind, corpus, options | {"threads": n}) for n in (1, 2)})
-        print(f"{kind}, two threads against one:", ratio(results["1"], results["2"], "train_seconds"))
+    """Two epochs of a quarter of the corpus are enough to compare speeds."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus, options = Path(folder, "quarter.txt"), GENSIMS | {"epochs": 2}
+        corpus.write_bytes(b"".join((corpora / "english.txt").read_bytes().splitlines(keepends=True)[::4]))
+        results = alternate(
+            rounds,
+            automatic=partial(ours, "skipgram", corpus, options | {"step": "automatic"}),
+            gensim=partial(gensim, "skipgram", corpus, options),
+        )
+        print("the automatic step:", ratio(results["gensim"], results["automatic"], "train_seconds"))
+        for kind in "skipgram", "cbow":
+            results = alternate(
+                rounds, **{str(n): partial(ours, kind, corpus, options | {"threads": n}) for n in (1, 2)}
+            )
+            print(f"{kind}, two threads against one:", ratio(results["1"], results["2"], "train_seconds"))
 
 
 def automatic_quality(corpora: Path, rounds: int) -> None:

@@ -1,8 +1,6 @@
 """Dispatch, and the exit status."""
 
 import argparse
-import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +8,7 @@ from collections.abc import Sequence
 from keras_nlp_basics import __version__
 from keras_nlp_basics.cli import evaluate, language_models, models, train, word_vectors
 from keras_nlp_basics.cli.common import Parser
+from keras_nlp_basics.cli.process import prepare_process
 from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.errors import Error, OptionError
 
@@ -24,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _prepare_process()
+    prepare_process()
     try:
         arguments = build_parser().parse_args(train.with_default_model(sys.argv[1:] if argv is None else list(argv)))
         check_encoding(getattr(arguments, "encoding", "utf-8"))
@@ -48,17 +47,3 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)
-
-
-def _prepare_process() -> None:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors="backslashreplace"
-        )  # Output is UTF-8, like input, in any locale.
-    notes = logging.getLogger("keras_nlp_basics")
-    notes.handlers, notes.propagate = [logging.StreamHandler(sys.stderr)], False
-    notes.setLevel(logging.INFO)
-    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)

@@ -16,10 +16,11 @@ from keras_nlp_basics.cli.common import (
     print_lines,
     to_json,
 )
+from keras_nlp_basics.cli.process import use_onednn
 from keras_nlp_basics.config import LANGUAGE_MODELS, MODELS
 
 _DEMONSTRATION = "skipgram", "sample:books"
-_SHOWN_WORDS = "father", "ship", "monday", "three", "happy", "walked"
+_SHOWN_WORDS = "sister", "ship", "monday", "three", "house", "said"
 
 
 def with_default_model(argv: list[str]) -> list[str]:
@@ -58,6 +59,8 @@ def train(arguments: Arguments) -> None:
         "out": out,
         "overwrite": arguments.overwrite,
     }
+    if kind == "rnn":
+        use_onednn()
     if kind in LANGUAGE_MODELS:
         model: Any = knb.train_language_model(data, kind, valid=arguments.valid, **options)
     else:

@@ -19,7 +19,7 @@ class Records(NamedTuple):
 
 
 def is_json_lines(path: PathLike, column: str | None) -> bool:
-    """It is if its name says so, or if a column is named. Other tables would be misread as text, so they are refused."""
+    """It is if its name says so, or if a column is named. Other tables would be misread as text, and are refused."""
     suffix = Path(uncompressed_name(path)).suffix.lower()
     if suffix in _TABLE_SUFFIXES:
         raise DataError(f"{path} is a table. Save its text column as text or JSON Lines, or pipe in its lines.")
