@@ -78,6 +78,7 @@ def test_generation_follows_the_distribution_and_its_limits(cli, lm, path):
     "line",
     [
         lambda i, t, s: f"{i}\t{t}\t{s}",
+        lambda i, t, s: f'"{i}"\t"{t}"\t"{s}"\t',
         lambda i, t, s: f"{i} ||| {t} ||| d: 1 2 ||| {s}",
         lambda i, t, s: json.dumps({"id": i, "text": t, "score": s}),
     ],

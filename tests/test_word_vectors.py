@@ -89,6 +89,8 @@ def test_scores_agree_with_gensims_scorer(ours, gensims, tmp_path, restrict):
     [
         "Word 1,Word 2,Human\r\nw1,w2,1.5\r\n,,\r\nw3,w4,7\r\nw5,w6,3.25",
         '\ufeffRatings\nfirst;second;score\nw1;w2;1,5\n"w3";"w4";7\nw5; w6 ;3,25\n',
+        "0,w1,w2,１．５\n1,w3,w4,7\n2,w5,w6,3.25\n",
+        "1.5\tw1\tw2\n7\tw3\tw4\n3.25\tw5\tw6\n",
         "w1 w2 N 1.5 9\nw3 w4 N 7 0\nw5 w6 V 3.25 4\n",
     ],
 )

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from typing import NamedTuple
 
 from keras_nlp_basics.errors import DataError
@@ -58,5 +59,9 @@ def _rating(line: str, delimiter: str) -> Rating | None:
     except csv.Error:
         return None
     cells = list(filter(None, cells))
-    score = next(filter(_NUMBER.fullmatch, cells[2:]), None)
-    return Rating(cells[:2], float(score.replace(",", "."))) if score else None
+    plain = [unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-") for cell in cells]
+    numbers = [float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None for cell in plain]
+    # A number before two words is a row's id, or its rating if no other follows.
+    start = int([number is None for number in numbers[:3]] == [False, True, True])
+    score = next((number for number in (*numbers[start + 2 :], *numbers[:start]) if number is not None), None)
+    return None if score is None else Rating(cells[start : start + 2], score)

@@ -1,5 +1,6 @@
 """Choosing among a recogniser's or a translator's candidates."""
 
+import csv
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -46,7 +47,7 @@ def read_candidates(path: PathLike, encoding: str = "utf-8") -> Iterable[Candida
         if line.strip():
             try:
                 yield _candidate(line)
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, csv.Error):
                 raise DataError(
                     f"{display_name(path)}, line {number}, is not an id, a text and a score: {line[:60]!r}."
                 ) from None
@@ -60,7 +61,9 @@ def _candidate(line: str) -> Candidate:
         fields = [field.strip() for field in line.split("|||")]
         fields = fields[:2] + fields[3:4] if len(fields) > 3 else fields  # The third of four holds features.
     else:
-        fields = line.rstrip(" ").split("\t")
+        # Quotes belong to the text, unless a spreadsheet put them round the id as well.
+        fields = next(csv.reader([line], delimiter="\t")) if line.startswith('"') else line.rstrip(" ").split("\t")
+        fields = fields[:3] + list(filter(None, fields[3:]))
     candidate = Candidate(*fields)
     if not (
         isinstance(candidate.id, str | int)

@@ -31,19 +31,17 @@ def read_records(path: PathLike, encoding: str = "utf-8", column: str | None = N
     is_json, number = is_json_lines(path, column), 1
     for block in read_blocks(path, encoding, translate=False):
         lines = io.StringIO(block, newline="").readlines()
-        texts = [line.rstrip("\r\n") for line in lines]
         if is_json:
-            texts = [
-                _field(text, column or "text", f"{display_name(path)}, line {n},")
-                for n, text in enumerate(texts, number)
-            ]
+            numbered = {n: line for n, line in enumerate(lines, number) if line.strip()}  # A blank line is no record.
+            texts = [_field(line, column or "text", f"{display_name(path)}, line {n},") for n, line in numbered.items()]
+            if texts:
+                yield Records(list(numbered.values()), texts)
+        else:
+            yield Records(lines, [line.rstrip("\r\n") for line in lines])
         number += len(lines)
-        yield Records(lines, texts)
 
 
 def _field(line: str, column: str, place: str) -> str:
-    if not line.strip():
-        return ""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 from keras_nlp_basics.errors import DataError
@@ -72,9 +72,7 @@ class Source:
 
         for file in self._files:
             if is_json_lines(file, self._column):
-                for lines, texts in read_records(file, self.encoding, self._column):
-                    if records := list(compress(texts, map(str.strip, lines))):  # A blank line is no record.
-                        yield split_records(records)
+                yield from (split_records(texts) for _, texts in read_records(file, self.encoding, self._column))
             else:
                 yield from map(split, read_blocks(file, self.encoding, whole_lines=whole_lines))
         for batch in batches(self._checked(), BLOCK_BYTES // 8):
