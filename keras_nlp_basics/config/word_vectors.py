@@ -32,7 +32,6 @@ class WordVectorConfig(KerasConfig):
 
     default_rate: ClassVar[float]
     default_epochs: ClassVar[int]
-    default_subsample: ClassVar[float]
     default_matrix: ClassVar[Matrix]
 
     def __post_init__(self) -> None:
@@ -65,7 +64,7 @@ class WordVectorConfig(KerasConfig):
     def suited_to(self, words: int) -> Self:
         """Fill in the defaults that depend on the size of the corpus."""
         epochs = round(min(max(self.default_epochs * (2e7 / words) ** 0.15, 3), 100))
-        subsample = min(max(self.default_subsample * (2e7 / words) ** 0.5, 1e-5), 1e-2)
+        subsample = min(max(1e-4 * (2e7 / words) ** 0.4, 1e-5), 1e-2)
         return dataclasses.replace(
             self,
             epochs=self.epochs or epochs,
@@ -79,7 +78,7 @@ class SkipGramConfig(WordVectorConfig):
     """Word vectors that predict each neighbour of a word."""
 
     kind = "skipgram"
-    default_rate, default_epochs, default_subsample, default_matrix = 0.04, 14, 5e-5, "target"
+    default_rate, default_epochs, default_matrix = 0.04, 11, "target"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +86,6 @@ class CbowConfig(WordVectorConfig):
     """Word vectors that predict a word from all its neighbours at once."""
 
     kind = "cbow"
-    default_rate, default_epochs, default_subsample, default_matrix = 0.05, 15, 1e-4, "sum"
+    default_rate, default_epochs, default_matrix = 0.05, 15, "sum"
 
     combine: Literal["mean", "sum"] = option("mean", "how the context's vectors become one")
