@@ -4,6 +4,8 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 SAMPLES = "keras_nlp_basics.samples"
+DEVELOPMENT = ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]
+DEVELOPMENT += ["dask[distributed]", "gensim>=4.4", "openpyxl", "scikit-learn>=1.6"]  # The tests use these.
 
 setup(
     name="keras-nlp-basics",
@@ -12,10 +14,10 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     install_requires=(HERE / "requirements.txt").read_text("utf-8"),
-    extras_require={"dev": ["gensim>=4.4", "hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]},
+    extras_require={"gpu": ["tensorflow[and-cuda]"], "scikit-learn": ["scikit-learn>=1.6"], "dev": DEVELOPMENT},
     # The samples go inside the package: a top-level `datasets` would shadow Hugging Face's.
     packages=[*find_packages(include=["keras_nlp_basics*"]), SAMPLES],
     package_dir={SAMPLES: "datasets"},
-    package_data={"keras_nlp_basics": ["py.typed"], SAMPLES: ["*.md", "*/*"]},
+    package_data={"keras_nlp_basics": ["py.typed", "server/page.html"], SAMPLES: ["*.md", "*/*"]},
     entry_points={"console_scripts": ["knb = keras_nlp_basics.cli.main:main"]},
 )

@@ -17,6 +17,10 @@ class TrainingError(Error):
     """Training went wrong, and no model came of it."""
 
 
+class DivergenceError(TrainingError):
+    """The loss or a weight left all bounds, so there is nothing to go on from."""
+
+
 class UnknownWordError(Error, KeyError):
     """A query names a word that has no vector."""
 

@@ -1,5 +1,6 @@
 import io
 import json
+import signal
 import sys
 
 import hypothesis
@@ -11,6 +12,7 @@ from keras_nlp_basics.cli.main import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis.settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl-C in a background job.
 
 TOPICS = (
     ["cat", "dog", "horse", "sheep", "goat", "mouse"],

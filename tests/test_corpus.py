@@ -56,12 +56,9 @@ def test_every_kind_of_source_gives_the_same_corpus(tmp_path):
         assert lines(source) == [record.split() for record in records]
 
 
-def test_json_lines_are_read_by_field_and_other_tables_are_refused(tmp_path):
+def test_json_lines_are_read_by_field(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"id": 1, "text": "caf\\u00e9\\nopen"}\n\n{"text": "shut"}')
     assert lines(tmp_path / "a.jsonl") == [["café", "open"], ["shut"]]
-    (tmp_path / "a.csv").write_text("id,text\n1,open\n")
-    with pytest.raises(DataError, match="is a table"):
-        lines(tmp_path / "a.csv")
 
 
 def test_token_lists_are_taken_as_they_are():

@@ -54,7 +54,7 @@ def test_the_fused_step_follows_the_automatic_gradient(kind, options, frozen):
         table - RATE * tf.convert_to_tensor(gradient) for table, gradient in zip(tables, gradients, strict=True)
     ]
 
-    step = FusedWord2VecStep(model, 1, settings, batch_size=4096)
+    step = FusedWord2VecStep(model, settings, batch_size=4096)
     step.read_variables()
     loss, predictions = step.update(batch, tf.constant(RATE))
     step.write_variables()

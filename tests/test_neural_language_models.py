@@ -8,7 +8,6 @@ import tensorflow as tf
 
 import keras_nlp_basics as knb
 from keras_nlp_basics import layers
-from keras_nlp_basics.training.language_model_step import adagrad_rows
 
 # The last word follows from the first, and the middle from nothing: two choices of four, over four tokens.
 RANDOM = np.random.default_rng(0)
@@ -137,12 +136,6 @@ def test_the_sampled_softmax_estimates_the_exact_one_from_few_rows():
     np.testing.assert_allclose(
         np.mean([layer(hidden, word, training=True) for _ in range(40)], 0), layer(hidden, word), atol=0.02
     )
-
-
-def test_adagrad_sums_repeated_rows_and_leaves_the_others():
-    table, squares = tf.Variable(tf.zeros((3, 2))), tf.Variable(tf.fill((3, 1), 9.0))
-    adagrad_rows(table, squares, tf.IndexedSlices(tf.constant([[1.0, -3], [3, -1]]), tf.constant([2, 2])), 0.5)
-    np.testing.assert_allclose(table, [[0, 0], [0, 0], [-0.4, 0.4]], rtol=1e-5)
 
 
 def test_pipelines_hold_each_token_once_with_what_precedes_it():

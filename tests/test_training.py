@@ -125,12 +125,12 @@ def test_ctrl_c_stops_the_run_and_leaves_the_old_model(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path / "model", overwrite=True, callbacks=[press], seed=1)
     np.testing.assert_array_equal(knb.load(tmp_path / "model").vectors, old)
-    assert os.listdir(tmp_path) == ["model"]
+    assert (tmp_path / "model.partial/checkpoint.npz").exists()
 
 
 def test_tensorboard_has_each_epochs_loss(trained):
     events = EventAccumulator(str(trained / "logs/train"), {"tensors": 0}).Reload().Tensors("epoch_loss")
-    logged = [np.frombuffer(event.tensor_proto.tensor_content, np.float32)[0] for event in events]
+    logged = [event.tensor_proto.float_val[0] for event in events]
     assert logged == pytest.approx(knb.load(trained).metrics["epoch_losses"])
 
 

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.config.options import Config, flag
+from keras_nlp_basics.config.options import TEXT_COLUMN_HELP, Config, flag
 from keras_nlp_basics.config.word_vectors import Matrix
 from keras_nlp_basics.errors import DataError, OptionError
 
 if TYPE_CHECKING:
+    from keras_nlp_basics.inference.classifier import TextClassifier
     from keras_nlp_basics.inference.language_model import LanguageModel
     from keras_nlp_basics.inference.word_vectors import WordVectors
     from keras_nlp_basics.text.records import Records
@@ -36,6 +37,13 @@ class Parser(argparse.ArgumentParser):
         return self.parse_intermixed_args(args, namespace), []
 
 
+class Joined(argparse.Action):
+    """Saying the flag twice is the same as giving both values with a comma between."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, ",".join(filter(None, [getattr(namespace, self.dest, None), value])))
+
+
 def add_command(
     commands: Commands, name: str, run: Callable[[Arguments], None], summary: str = "", model: bool = True
 ) -> Parser:
@@ -55,15 +63,13 @@ def add_encoding(parser: Parser) -> None:
 
 def add_input(parser: Parser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", nargs="?", default="-", help="a record a line (default: standard input)"
+        "file", metavar="FILE", nargs="?", default="-", help="a table, or a record a line (default: standard input)"
     )
     add_text_options(parser)
 
 
 def add_text_options(parser: Parser) -> None:
-    parser.add_argument(
-        "--text-column", metavar="NAME", help="read JSON Lines, and take this field (default for .jsonl: text)"
-    )
+    parser.add_argument("--text-column", metavar="NAME", action=Joined, help=TEXT_COLUMN_HELP)
     add_encoding(parser)
 
 
@@ -72,10 +78,11 @@ def add_options(parser: Parser, config: type[Config]) -> None:
     for option in config.options():
         settings: dict[str, Any] = {"action": "store_true", "help": option.help}
         if option.type is not bool:
-            shown = " ".join(map(str, option.default)) if option.several else option.default
+            shown = " ".join(map(str, option.default)) if option.several and option.default else option.default
             settings = {
                 "type": option.type,
-                "nargs": "+" if option.several else None,
+                "action": Joined if option.name.endswith("_column") else "store",
+                "nargs": ("*" if option.default is None else "+") if option.several else None,
                 "choices": option.choices or None,
                 "metavar": None if option.choices else {int: "N", float: "X"}.get(option.type, "NAME"),
                 "help": option.help + ("" if shown is None else f" (default: {shown})"),
@@ -108,25 +115,33 @@ def open_language_model(directory: str) -> "LanguageModel":
     return model
 
 
+def open_classifier(directory: str) -> "TextClassifier":
+    if not isinstance(model := knb.load(directory), knb.TextClassifier):
+        raise DataError(f"{directory} holds a {model.origin.kind} model, and this command needs a classifier.")
+    return model
+
+
 def input_records(arguments: Arguments) -> Iterator["Records"]:
     """The input's records, as soon as they arrive."""
-    from keras_nlp_basics.text.files import find_files
-    from keras_nlp_basics.text.records import read_records
+    from keras_nlp_basics.text.records import Reader
 
-    for file in find_files(arguments.file):
-        yield from read_records(file, arguments.encoding, arguments.text_column)
+    return Reader(arguments.encoding, arguments.text_column, split="test").read(arguments.file)
 
 
 def input_batches(arguments: Arguments) -> Iterator[list[str]]:
-    return (records.texts for records in input_records(arguments))
+    return (records.texts for records in input_records(arguments) if records.texts)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
     """JSON has no infinity or NaN, so those become null."""
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=str)
     except ValueError:
-        return to_json(json.loads(json.dumps(value), parse_constant=lambda _: None), indent)
+        return to_json(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), indent)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.replace("\t", " ").splitlines())
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -1,9 +1,13 @@
 """`knb evaluate`."""
 
+from typing import Any
+
 import keras_nlp_basics as knb
+from keras_nlp_basics.cli.classifiers import add_threshold, report_lines
 from keras_nlp_basics.cli.common import (
     Arguments,
     Commands,
+    Parser,
     add_command,
     add_matrix,
     add_text_options,
@@ -17,23 +21,39 @@ from keras_nlp_basics.errors import OptionError
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", evaluate)
-    parser.add_argument("file", metavar="FILE", nargs="?", help="text for a language model (default: standard input)")
+    add_labelled_input(parser)
     parser.add_argument("--analogies", metavar="FILE", help="four words a line, in sections that start with a colon")
     parser.add_argument("--similarities", metavar="FILE", help="two words and a rating on each line")
     parser.add_argument(
         "--restrict", metavar="N", type=int, default=RESTRICT, help=f"use only the first N words (default: {RESTRICT})"
     )
     add_matrix(parser)
+
+
+def add_labelled_input(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help="text, or labelled records (default: standard input)")
     add_text_options(parser)
+    parser.add_argument("--label-column", metavar="NAME", help="for a classifier (default: as in training)")
+    add_threshold(parser)
+
+
+def classifier_report(model: Any, arguments: Arguments) -> Any:
+    reading = {name: getattr(arguments, name) for name in ("encoding", "text_column", "label_column")}
+    return model.evaluate(arguments.file or "-", arguments.threshold, **reading)
 
 
 def evaluate(arguments: Arguments) -> None:
-    """Score a language model on text, or word vectors on analogies and similarity ratings."""
+    """Score a language model on text, a classifier on labelled records, or word vectors on analogies and similarity ratings."""
     if arguments.analogies or arguments.similarities:
         if arguments.file:
             raise OptionError("give FILE for a perplexity, or --analogies and --similarities for vectors; not both.")
         return _evaluate_vectors(arguments)
-    if not isinstance(model := knb.load(arguments.directory), knb.LanguageModel):
+    if isinstance(model := knb.load(arguments.directory), knb.TextClassifier):
+        report = classifier_report(model, arguments)
+        return print_lines([to_json(report)] if arguments.json else report_lines(report))
+    if arguments.label_column or arguments.threshold is not None:
+        raise OptionError("--label-column and --threshold are for classifiers.")
+    if not isinstance(model, knb.LanguageModel):
         raise OptionError("word vectors are scored with --analogies FILE, --similarities FILE or both.")
     report = model.evaluate(arguments.file or "-", arguments.encoding, arguments.text_column)
     summary = "perplexity {perplexity:.2f} on {tokens:,} tokens; "

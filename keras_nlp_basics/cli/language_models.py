@@ -1,10 +1,11 @@
 """Commands for language models."""
 
+import json
 import logging
 import sys
 import tempfile
 from collections.abc import Iterable
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import keras_nlp_basics as knb
@@ -132,17 +133,20 @@ def filter_(arguments: Arguments) -> None:
             sys.stdout.flush()
 
     # The best share is known only at the end, and standard input cannot be read twice.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as waiting:
-        for lines, texts in input_records(arguments):
-            found.append(perplexities(model, texts, config))
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as waiting:
+        headed = arguments.json
+        for records in input_records(arguments):
+            if not headed:
+                headed = sys.stdout.write(records.table.header) > 0
+            found.append(perplexities(model, records.texts, config))
             if config.best is None:
-                emit(lines, found[-1], passing(found[-1], config))
+                emit(records.lines, found[-1], passing(found[-1], config))
             else:
-                waiting.writelines(lines)
+                waiting.write(json.dumps(records.lines) + "\n")
         passes = passing(values := np.concatenate(found), config)
         if config.best is not None:
             waiting.seek(0)
-            emit(waiting, values, passes)
+            emit(chain.from_iterable(map(json.loads, waiting)), values, passes)
     log.info("kept %s of %s records", f"{passes.sum():,}", f"{len(passes):,}")
 
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from keras_nlp_basics import __version__
-from keras_nlp_basics.cli import evaluate, language_models, models, train, word_vectors
-from keras_nlp_basics.cli.common import Parser
+from keras_nlp_basics.cli import classifiers, evaluate, language_models, models, plot, train, word_vectors
+from keras_nlp_basics.cli.common import Parser, one_line
 from keras_nlp_basics.cli.process import prepare_process
 from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.errors import Error, OptionError
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="knb", description="Train and use classic neural NLP models on your own text.")
     parser.add_argument("--version", action="version", version=f"knb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in train, word_vectors, language_models, evaluate, models:
+    for module in train, word_vectors, language_models, classifiers, evaluate, plot, models:
         module.register(commands)
     return parser
 
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on the way out.
         return 0
     except (Error, OSError, MemoryError) as error:
-        print(f"error: {_describe(error)}", file=sys.stderr)
+        print(f"error: {one_line(_describe(error))}", file=sys.stderr)
         return 2 if isinstance(error, OptionError) else 1
     return 0
 

@@ -8,13 +8,16 @@ from keras_nlp_basics.cli.common import (
     add_encoding,
     add_input,
     add_matrix,
+    add_options,
     add_overwrite,
+    chosen_options,
     input_batches,
     open_vectors,
     print_lines,
     to_json,
 )
 from keras_nlp_basics.config.formats import EXPORT_FORMATS
+from keras_nlp_basics.config.serving import ServingConfig
 
 
 def register(commands: Commands) -> None:
@@ -37,6 +40,7 @@ def register(commands: Commands) -> None:
     add_overwrite(parser)
     add_encoding(parser)
 
+    add_options(add_command(commands, "serve", serve), ServingConfig)
     add_command(commands, "info", info)
 
 
@@ -67,6 +71,11 @@ def import_(arguments: Arguments) -> None:
         model.write(folder, version=None)
     summary = {"directory": arguments.out, "words": len(model.vocabulary)}
     print_lines([to_json(summary) if arguments.json else "saved {words:,} words to {directory}".format(**summary)])
+
+
+def serve(arguments: Arguments) -> None:
+    """Answer over HTTP, as TensorFlow Serving does."""
+    knb.serve(arguments.directory, **chosen_options(arguments, ServingConfig))
 
 
 def info(arguments: Arguments) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from keras_nlp_basics.config.classifiers import ClassifierConfig, LogisticConfig, MlpConfig, PerceptronConfig
 from keras_nlp_basics.config.language_models import (
     FeedForwardConfig,
     NeuralLanguageModelConfig,
@@ -13,19 +14,25 @@ from keras_nlp_basics.config.word_vectors import CbowConfig, SkipGramConfig, Wor
 
 WORD_VECTORS: dict[str, Any] = {config.kind: config for config in (SkipGramConfig, CbowConfig)}
 LANGUAGE_MODELS: dict[str, Any] = {config.kind: config for config in (NgramConfig, FeedForwardConfig, RecurrentConfig)}
-MODELS = WORD_VECTORS | LANGUAGE_MODELS
+CLASSIFIERS: dict[str, Any] = {config.kind: config for config in (PerceptronConfig, LogisticConfig, MlpConfig)}
+MODELS = WORD_VECTORS | LANGUAGE_MODELS | CLASSIFIERS
 
 __all__ = [
+    "CLASSIFIERS",
     "LANGUAGE_MODELS",
     "MODELS",
     "WORD_VECTORS",
     "CbowConfig",
+    "ClassifierConfig",
     "Config",
     "CorpusConfig",
     "FeedForwardConfig",
     "KerasConfig",
+    "LogisticConfig",
+    "MlpConfig",
     "NeuralLanguageModelConfig",
     "NgramConfig",
+    "PerceptronConfig",
     "RecurrentConfig",
     "SkipGramConfig",
     "WordVectorConfig",

@@ -1,4 +1,13 @@
-"""The names of export formats."""
+"""The formats that can be written."""
+
+import os
+
+from keras_nlp_basics.errors import OptionError
 
 VECTOR_FORMATS = "word2vec", "word2vec-binary", "glove", "projector"
 EXPORT_FORMATS = "savedmodel", "arpa", *VECTOR_FORMATS
+
+
+def check_picture(path: str | os.PathLike[str]) -> None:
+    if not os.fspath(path).lower().endswith((".png", ".svg")):
+        raise OptionError(f"a picture's name must end in .png or .svg, and {path} does not.")

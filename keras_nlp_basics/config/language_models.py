@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from keras_nlp_basics.config.options import CorpusConfig, KerasConfig, option
+from keras_nlp_basics.config.options import SCHEDULE_HELP, CorpusConfig, KerasConfig, Schedule, option, rates
 from keras_nlp_basics.errors import OptionError
 
 HIGHEST_ORDER = 8
@@ -72,14 +72,17 @@ class NeuralLanguageModelConfig(KerasConfig):
     running_text: bool = option(False, "carry context from line to line, in training and evaluation")
     vectors: str | None = option(None, "start the table from this model or vector file")
     batch_size: int = option(1024, "tokens in a step", least=1, most=2**20)
-    table_learning_rate: float = option(0.1, "Adagrad's rate for the tables; --learning-rate is Adam's", least=1e-12)
-    clip: float = option(1.0, "the longest gradient of the dense weights; 0 turns clipping off", least=0)
+    table_learning_rate: float = option(0.1, "Adagrad's rate for the tables, without --optimizer", least=1e-12)
+    clip: float = option(1.0, "the longest gradient; 0 turns clipping off", least=0)
+    schedule: Schedule = option("late", SCHEDULE_HELP)
 
-    default_rate: ClassVar[float] = 0.003
+    default_optimizer, default_rates = "adam", rates(3, 0.5, 0.5, 2, 3, 0.003, 0.003)
     default_dropout: ClassVar[float] = 0.25
 
     def unused_options(self) -> dict[str, str]:
         unused = super().unused_options()
+        if self.optimizer:
+            unused["table_learning_rate"] = "with --optimizer, which then trains the tables too"
         if self.loss in ("softmax", "hierarchical"):
             unused["samples"] = f"with --loss {self.loss}"
         return unused
@@ -95,7 +98,7 @@ class NeuralLanguageModelConfig(KerasConfig):
             self,
             epochs=self.epochs or round(min(max(5 * scarcity**0.4, 1), 40)),
             dropout=round(min(self.default_dropout * scarcity**0.25, 0.5), 2) if self.dropout is None else self.dropout,
-            learning_rate=self.learning_rate or self.default_rate,
+            learning_rate=self.rate,
         )
 
 

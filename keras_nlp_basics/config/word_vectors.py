@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from keras_nlp_basics.config.options import KerasConfig, option
+from keras_nlp_basics.config.options import KerasConfig, ngram_range, option, rates
 from keras_nlp_basics.errors import OptionError
 
 Matrix = Literal["target", "context", "sum"]
@@ -28,16 +28,20 @@ class WordVectorConfig(KerasConfig):
     vectors: str | None = option(None, "start from this model or vector file; its words are all kept")
     freeze: bool = option(False, "leave the vectors given by --vectors exactly as they are")
     step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
-    batch_size: int = option(1024, "positions in a batch of the automatic step", least=32, most=2**20)
+    batch_size: int = option(1024, "positions in a batch of the automatic step", least=1, most=2**20)
+    char_ngrams: tuple[int, ...] | None = option(
+        None, "build words from n-grams of these lengths too; without numbers, 3 to 6", least=0, most=12
+    )
 
-    default_rate: ClassVar[float]
     default_epochs: ClassVar[int]
     default_matrix: ClassVar[Matrix]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.step == "fused" and not self.can_fuse:
-            raise OptionError(f"--loss {self.loss} has no fused step. Leave out --step.")
+        if self.step == "fused" and self.against_fusing:
+            raise OptionError(f"{self.against_fusing} has no fused step. Leave out --step.")
+        if self.subwords and self.vectors:
+            raise OptionError("--char-ngrams cannot start from --vectors. Leave out one of them.")
 
     def unused_options(self) -> dict[str, str]:
         unused = super().unused_options()
@@ -50,12 +54,18 @@ class WordVectorConfig(KerasConfig):
         return unused
 
     @property
-    def can_fuse(self) -> bool:
-        return self.loss in ("negative-sampling", "hierarchical")
+    def against_fusing(self) -> str | None:
+        if self.loss in ("nce", "softmax"):
+            return f"--loss {self.loss}"
+        return "--weight-decay" if self.weight_decay else super().against_fusing
 
     @property
     def fused(self) -> bool:
-        return self.can_fuse and self.step != "automatic"
+        return self.step != "automatic" and not self.against_fusing
+
+    @property
+    def subwords(self) -> tuple[int, int] | None:
+        return None if self.char_ngrams in (None, (0,)) else ngram_range(self.char_ngrams or (), (3, 6))
 
     @property
     def noise_words(self) -> int:
@@ -69,7 +79,7 @@ class WordVectorConfig(KerasConfig):
             self,
             epochs=self.epochs or epochs,
             subsample=float(f"{subsample:.1g}") if self.subsample is None else self.subsample,
-            learning_rate=self.learning_rate or self.default_rate,
+            learning_rate=self.rate,
         )
 
 
@@ -78,7 +88,8 @@ class SkipGramConfig(WordVectorConfig):
     """Word vectors that predict each neighbour of a word."""
 
     kind = "skipgram"
-    default_rate, default_epochs, default_matrix = 0.04, 11, "target"
+    default_epochs, default_matrix = 11, "target"
+    default_rates = rates(0.04, 0.004, 0.004, 0.1, 10, 0.005, 0.005)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +97,7 @@ class CbowConfig(WordVectorConfig):
     """Word vectors that predict a word from all its neighbours at once."""
 
     kind = "cbow"
-    default_rate, default_epochs, default_matrix = 0.05, 15, "sum"
+    default_epochs, default_matrix = 15, "sum"
+    default_rates = rates(0.05, 0.005, 0.005, 0.1, 10, 0.005, 0.005)
 
     combine: Literal["mean", "sum"] = option("mean", "how the context's vectors become one")

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ class LanguageModel(Model):
 
     def read(self, data: Data, encoding: str = "utf-8", text_column: str | None = None) -> Iterator[np.ndarray]:
         """The ids of some text, in blocks of whole sentences; for running text, in one block."""
-        source = Source(data, encoding, text_column, sentences=True)
+        source = Source(data, encoding, text_column, sentences=True, split="test")
         blocks = (
             encode_sentences(self.vocabulary, tokens) for tokens in source.tokens(self.tokenizer, whole_lines=True)
         )
@@ -152,10 +151,14 @@ class LanguageModel(Model):
         best = best[best != START][:top]
         return list(zip(map(self.words.__getitem__, best.tolist()), probabilities[best].tolist(), strict=True))
 
-    def _write_saved_model(self, folder: Path) -> None:
-        raise OptionError(
-            "a language model has no SavedModel. With --format, ngram exports as arpa, and nplm and rnn as vectors."
-        )
+    @abstractmethod
+    def scorer(self) -> Any:
+        """The model's part of its graph: an `export.language_models.Scorer`."""
+
+    def _graph(self) -> Any:
+        from keras_nlp_basics.export.language_models import LanguageGraph
+
+        return LanguageGraph(self.tokenizer, self.vocabulary.words, self.scorer())
 
 
 @dataclass(frozen=True, eq=False)

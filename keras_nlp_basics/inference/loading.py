@@ -3,6 +3,7 @@
 import re
 
 from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.inference.classifier import TextClassifier
 from keras_nlp_basics.inference.mixture import Mixture
 from keras_nlp_basics.inference.model import Model
 from keras_nlp_basics.inference.neural_model import NeuralLanguageModel
@@ -12,7 +13,9 @@ from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.text.files import PathLike, open_binary
 
 _FAMILIES: dict[str, type[Model]] = {
-    kind: family for family in (WordVectors, NgramModel, NeuralLanguageModel, Mixture) for kind in family.kinds
+    kind: family
+    for family in (WordVectors, NgramModel, NeuralLanguageModel, Mixture, TextClassifier)
+    for kind in family.kinds
 }
 
 

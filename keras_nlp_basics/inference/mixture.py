@@ -85,13 +85,18 @@ class Mixture(LanguageModel):
         parts = zip(self.parts, memory, self._ids, self._shares, strict=True)
         return self.weights @ np.array([part.distribution(before)[own] * shares for part, before, own, shares in parts])
 
+    def scorer(self) -> Any:
+        from keras_nlp_basics.export.language_models import MixtureScorer
+
+        return MixtureScorer([part.scorer() for part in self.parts], self.weights, self._ids, self._shares)
+
     @classmethod
     def _read(cls, directory: ModelDirectory, tokenizer: Any, vocabulary: Vocabulary, origin: Origin) -> Self:
         from keras_nlp_basics.inference.loading import load  # It imports this module.
 
         with directory.reading(MANIFEST):
             weights = list(map(float, directory.manifest["weights"]))
-        parts: list[Any] = [load(directory.path / "parts" / str(number + 1)) for number in range(len(weights))]
+        parts: list[Any] = [load(directory.inside(f"parts/{number + 1}")) for number in range(len(weights))]
         with directory.reading(MANIFEST):
             mixture = cls(parts, weights)
         mixture.origin = origin

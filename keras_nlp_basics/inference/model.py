@@ -4,16 +4,19 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from keras_nlp_basics.config.formats import VECTOR_FORMATS
 from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.storage.atomic import new_model_directory, staged
 from keras_nlp_basics.storage.directory import (
     KERAS_FILE,
     LOGS,
+    MANIFEST,
     SERVING,
     ModelDirectory,
     is_model,
@@ -25,6 +28,8 @@ from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.vocabulary import Vocabulary
 
+_SHOWN = 5000
+
 
 @dataclass
 class Origin:
@@ -33,6 +38,7 @@ class Origin:
     kind: str
     options: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, Any] = field(default_factory=dict)  # the names of the data and the validation data
 
 
 def as_records(texts: Iterable[str]) -> list[str]:
@@ -55,6 +61,7 @@ class Model(ABC):
     @classmethod
     def open(cls, directory: ModelDirectory) -> Self:
         origin = Origin(*(directory.manifest[name] for name in ("kind", "options", "metrics")))
+        origin.sources = directory.manifest.get("sources", {})
         model = cls._read(directory, read_tokenizer(directory), read_vocabulary(directory), origin)
         model.directory = directory
         return model
@@ -68,7 +75,8 @@ class Model(ABC):
         """Write this family's files, and return what it adds to the manifest."""
 
     @abstractmethod
-    def _write_saved_model(self, folder: Path) -> None: ...
+    def _graph(self) -> Any:
+        """The model as an `export.graph.Graph`."""
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -90,6 +98,15 @@ class Model(ABC):
     def word_vectors(self) -> Any:
         """The vectors that this model has learned, as `WordVectors`."""
         raise DataError(f"this {self.origin.kind} model has no word vectors.")
+
+    def write_projector(self, logs: Path) -> None:
+        """Add the vectors of the most frequent words, if there are any, to a TensorBoard log."""
+        from keras_nlp_basics.storage.vector_writer import write_projector
+
+        with suppress(DataError):
+            vectors = self.word_vectors()
+            labels = [word if word.isprintable() and word.strip() else repr(word) for word in vectors.words[:_SHOWN]]
+            write_projector(logs, labels, vectors.vectors[:_SHOWN])
 
     def keras_model(self) -> Any:
         """Load the functional model that was trained."""
@@ -118,7 +135,7 @@ class Model(ABC):
     def write(self, folder: Path, version: int | None) -> None:
         """Fill a folder from `new_model_directory`, with a SavedModel of this version if there is one."""
         if version:
-            self._write_saved_model(folder / SERVING / str(version))
+            self._graph().save(folder / SERVING / str(version))
         write_vocabulary(folder, self.vocabulary)
         tokenizer = write_tokenizer(folder, self.tokenizer)
         write_manifest(
@@ -130,6 +147,8 @@ class Model(ABC):
 
         A SavedModel that is sent to a model directory, or to a folder of numbered versions, gets the next number.
         """
+        if format in VECTOR_FORMATS:
+            return Path(self.word_vectors().export(path, format, spaces_as=spaces_as))
         if format != "savedmodel":
             raise OptionError(f"a model of kind {self.origin.kind} cannot be exported as {format}.")
         target = Path(path)
@@ -139,7 +158,7 @@ class Model(ABC):
             target /= str(next_version(target))
         check_folder_is_new(target)
         with staged(target) as folder:
-            self._write_saved_model(folder)
+            self._graph().save(folder)
         return target
 
     def check_export_target(self, path: PathLike) -> None:
@@ -147,7 +166,7 @@ class Model(ABC):
             raise DataError(f"{path} is a folder. Name a file to write.")
         target = Path(path).resolve()
         if is_model(target.parent) and target.name in (
-            "manifest.json",
+            MANIFEST,
             *ModelDirectory(target.parent).manifest["files"],
         ):
             raise DataError(f"{path} is part of a model. Choose another name.")

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_nlp_basics.inference.language_model import Opening
-from keras_nlp_basics.models.language_model import OUTPUT
+from keras_nlp_basics.models.language_model import OUTPUT, encoder_of
 from keras_nlp_basics.pipelines.ngram_windows import histories
 from keras_nlp_basics.pipelines.sequences import with_previous
 from keras_nlp_basics.text.sentences import END, START
@@ -54,9 +54,11 @@ class FeedForwardNetwork(Network):
     def __init__(self, model: keras.Model) -> None:
         super().__init__(model)
         self._length = model.input["history"].shape[1]
-        encoder = keras.Model(model.input["history"], model.output["hidden"])
+        encoder = encoder_of(model)
         self._encode = tf.function(
-            lambda ids: encoder(ids), [tf.TensorSpec((None, self._length), tf.int32)], autograph=False
+            lambda ids: encoder({"history": ids})["hidden"],
+            [tf.TensorSpec((None, self._length), tf.int32)],
+            autograph=False,
         )
 
     def _hidden(self, ids: np.ndarray, opening: Opening) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -74,9 +76,11 @@ class RecurrentNetwork(Network):
     def __init__(self, model: keras.Model, running_lanes: int) -> None:
         super().__init__(model)
         self._running_lanes = running_lanes
-        inputs = {name: model.input[name] for name in ("previous", "keep", "state")}
-        encoder = keras.Model(inputs, [model.output["hidden"], model.output["state"]])
-        self._width = inputs["state"].shape[1]
+        encoder, self._width = encoder_of(model), model.input["state"].shape[1]
+
+        def read(previous: tf.Tensor, keep: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            found = encoder({"previous": previous, "keep": keep, "state": state})
+            return found["hidden"], found["state"]
 
         def unrolled(steps: int) -> Any:
             specs = (
@@ -84,7 +88,7 @@ class RecurrentNetwork(Network):
                 tf.TensorSpec((None, steps)),
                 tf.TensorSpec((None, self._width)),
             )
-            return tf.function(lambda *batch: encoder(dict(zip(inputs, batch, strict=True))), specs, autograph=False)
+            return tf.function(read, specs, autograph=False)
 
         self._read_many, self._read_one = unrolled(_STEPS), unrolled(1)
 
@@ -95,14 +99,15 @@ class RecurrentNetwork(Network):
         cuts = np.unique(ends[np.searchsorted(ends, np.linspace(0, len(ids), lanes + 1))])
         previous, keep = with_previous(ids, opening)
         state, found = np.zeros((len(cuts) - 1, self._width), np.float32), []
-        for step, following in pairwise(range(0, np.diff(cuts).max(initial=0) + _STEPS, _STEPS)):
+        longest = np.diff(cuts).max(initial=0)
+        for step, following in pairwise(range(0, longest + _STEPS, _STEPS)):
             positions = cuts[:-1, None] + np.arange(step, following)
             real = positions < cuts[1:, None]
             hidden, state = self._read_many(
                 previous.take(positions, mode="clip"), keep.take(positions, mode="clip"), state
             )
             found.append((positions[real], hidden.numpy()[real]))
-            if len(found) * positions.size >= _TOKENS_A_CALL or following >= np.diff(cuts).max():
+            if len(found) * positions.size >= _TOKENS_A_CALL or following >= longest:
                 yield np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
                 found = []
 

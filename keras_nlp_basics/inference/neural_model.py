@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from keras_nlp_basics.config.formats import VECTOR_FORMATS
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.inference.language_model import LanguageModel, Opening
 from keras_nlp_basics.inference.model import Origin
 from keras_nlp_basics.inference.word_vectors import WordVectors
-from keras_nlp_basics.storage.directory import ModelDirectory
-from keras_nlp_basics.text.files import PathLike
+from keras_nlp_basics.storage.directory import KERAS_FILE, ModelDirectory
 from keras_nlp_basics.text.sentences import MARKS
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.vocabulary import Vocabulary
@@ -32,10 +30,14 @@ class NeuralLanguageModel(LanguageModel):
         self.table, self.running_text = table, bool(origin.options.get("running_text"))
 
     @cached_property
+    def functional(self) -> Any:
+        return self.keras_model()
+
+    @cached_property
     def network(self) -> "Network":
         from keras_nlp_basics.inference.networks import network_for
 
-        network = network_for(self.keras_model())
+        network = network_for(self.functional)
         if network.output.vocabulary_size != len(self.vocabulary):
             raise DataError("the model is damaged: its network does not fit its vocabulary.")
         return network
@@ -49,6 +51,11 @@ class NeuralLanguageModel(LanguageModel):
     def distribution(self, memory: Any) -> np.ndarray:
         return self.network.distribution(memory)
 
+    def scorer(self) -> Any:
+        from keras_nlp_basics.export.networks import NetworkScorer
+
+        return NetworkScorer(self.network.model)
+
     def word_vectors(self) -> WordVectors:
         words = slice(len(MARKS), None)
         vocabulary = Vocabulary(self.vocabulary.words[words], self.vocabulary.counts[words])
@@ -56,18 +63,12 @@ class NeuralLanguageModel(LanguageModel):
             self.tokenizer, vocabulary, Origin("language-model-vectors", self.origin.options), self.table[words]
         )
 
-    def export(self, path: PathLike, format: str = "savedmodel", *, spaces_as: str | None = None) -> Path:
-        """Write the learned vectors."""
-        if format in VECTOR_FORMATS:
-            return self.word_vectors().export(path, format, spaces_as=spaces_as)
-        return super().export(path, format)
-
     @classmethod
     def _read(cls, directory: ModelDirectory, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> Self:
         return cls(tokenizer, vocabulary, origin, directory.array("table", np.float32, len(vocabulary), None))
 
     def _write(self, folder: Path) -> dict[str, Any]:
-        if not (folder / "model.keras").exists():  # The directory that it came from has changed.
-            self.network.model.save(folder / "model.keras")
+        if not (folder / KERAS_FILE).exists():  # The directory that it came from has changed.
+            self.network.model.save(folder / KERAS_FILE)
         np.save(folder / "table.npy", self.table)
         return {}

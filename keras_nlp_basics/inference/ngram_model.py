@@ -54,6 +54,12 @@ class NgramModel(LanguageModel):
     def probability(self, memory: Any, word: int) -> float:
         return float(self.trie.probabilities(np.array([*memory, word], np.int32), from_start=False)[-1])
 
+    def scorer(self) -> Any:
+        from keras_nlp_basics.export.trie import TrieScorer
+
+        self.trie.check()
+        return TrieScorer(self.trie)
+
     def export(self, path: PathLike, format: str = "savedmodel", *, spaces_as: str | None = None) -> Path:
         """Write an ARPA file, compressed if its name says so."""
         if format != "arpa":

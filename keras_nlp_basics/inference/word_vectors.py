@@ -14,11 +14,15 @@ from keras_nlp_basics.errors import DataError, OptionError, UnknownWordError
 from keras_nlp_basics.inference.model import Model, Origin, as_records, check_folder_is_new
 from keras_nlp_basics.inference.nearest import nearest, unit
 from keras_nlp_basics.kernels.bags import mean_of_lines
+from keras_nlp_basics.kernels.lookup import UNKNOWN_ID
+from keras_nlp_basics.storage.classifier_files import read_features, write_features
 from keras_nlp_basics.storage.directory import MANIFEST, ModelDirectory
 from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike
 from keras_nlp_basics.text.sources import batches
+from keras_nlp_basics.text.subwords import Subwords
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
-from keras_nlp_basics.text.vocabulary import Vocabulary
+from keras_nlp_basics.text.tokens import Tokens
+from keras_nlp_basics.text.vocabulary import TokenIndex, Vocabulary
 
 IMPORTED = "imported-vectors"
 Query = str | np.ndarray
@@ -29,10 +33,11 @@ class WordVectors(Model):
     """A vector for each word. A query may spell a word in any way that the tokenizer reads as that word.
 
     `target` holds each word's own vector and `context`, where training had one, its vector as a neighbour.
-    `matrix` says which answers queries: either, or their `sum`.
+    `matrix` says which answers queries: either, or their `sum`. With `subwords`, a word outside the vocabulary has a
+    target vector too, if any of its character n-grams is known.
     """
 
-    kinds = "skipgram", "cbow", "language-model-vectors", IMPORTED
+    kinds = "skipgram", "cbow", "language-model-vectors", "classifier-vectors", IMPORTED
 
     def __init__(
         self,
@@ -42,12 +47,18 @@ class WordVectors(Model):
         target: np.ndarray,
         context: np.ndarray | None = None,
         matrix: str = "target",
+        subwords: Subwords | None = None,
     ) -> None:
         super().__init__(tokenizer, vocabulary, origin)
         available = ("target",) if context is None else ("target", "context", "sum")
         if matrix not in available:
             raise OptionError(f"these vectors have no {matrix} matrix. --matrix can be {', '.join(available)}.")
         self.target, self.context, self.matrix = target, context, matrix
+        self._subwords = subwords
+
+    @property
+    def subwords(self) -> Subwords | None:
+        return self._subwords if self.matrix == "target" else None
 
     @classmethod
     def from_arrays(cls, words: Iterable[str], vectors: np.ndarray) -> Self:
@@ -72,7 +83,9 @@ class WordVectors(Model):
 
     def using(self, matrix: str) -> Self:
         """The same model, answering from another matrix."""
-        other = type(self)(self.tokenizer, self.vocabulary, self.origin, self.target, self.context, matrix)
+        other = type(self)(
+            self.tokenizer, self.vocabulary, self.origin, self.target, self.context, matrix, self._subwords
+        )
         other.directory = self.directory
         return other
 
@@ -101,10 +114,26 @@ class WordVectors(Model):
         return iter(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return self.find(word) is not None
+        """Whether a word has a vector, of its own or from subwords."""
+        return self.find(word) is not None or self._built(word) is not None
+
+    def _built(self, word: str) -> np.ndarray | None:
+        if not (self.subwords and word):
+            return None
+        vectors, known = self.subwords.vectors(self.tokenizer.normalize([word]))
+        return vectors[0] if known[0] else None
+
+    def _vector(self, word: str) -> np.ndarray:
+        built = self._built(word) if self.find(word) is None else None
+        return self.vectors[self.index(word)] if built is None else built
+
+    def _rows(self, words: Iterable[str]) -> list[int]:
+        return [row for row in map(self.find, words) if row is not None]
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
-        return self.vectors[self.index(words) if isinstance(words, str) else list(map(self.index, words))]
+        if isinstance(words, str):
+            return self._vector(words)
+        return np.array(list(map(self._vector, words)), np.float32).reshape(-1, self.dim)
 
     def __repr__(self) -> str:
         return f"<WordVectors: {len(self):,} words, {self.dim} dimensions, {self.origin.kind}>"
@@ -121,22 +150,20 @@ class WordVectors(Model):
         self, positive: Query | Iterable[Query] = (), negative: Query | Iterable[Query] = (), top: int = 10
     ) -> Neighbours:
         """The words nearest to the positive words or vectors less the negative ones, themselves left out."""
-        query, named = np.zeros(self.dim, np.float32), []
+        query = np.zeros(self.dim, np.float32)
         terms = [(sign, term) for sign, side in ((1, positive), (-1, negative)) for term in _as_terms(side)]
         if not terms:
             raise OptionError("most_similar needs at least one word or vector.")
         for sign, term in terms:
-            if isinstance(term, str):
-                named.append(self.index(term))
-            elif np.shape(term) != (self.dim,) or not np.isfinite(term).all():
+            if not isinstance(term, str) and (np.shape(term) != (self.dim,) or not np.isfinite(term).all()):
                 raise OptionError(f"a query is a word or {self.dim} finite numbers, not {term!r:.60}.")
-            query += sign * (self.units[named[-1]] if isinstance(term, str) else np.asarray(term, np.float32))
-        return self._nearest(query[None], [named], top)[0]
+            query += sign * (unit(self[term]) if isinstance(term, str) else np.asarray(term, np.float32))
+        return self._nearest(query[None], [self._rows(term for _, term in terms if isinstance(term, str))], top)[0]
 
     def neighbours(self, words: Iterable[str], top: int = 10) -> list[Neighbours]:
         """`most_similar` for each word, much faster than one at a time."""
-        rows = [self.index(word) for word in as_records(words)]
-        return self._nearest(self.vectors[rows], [[row] for row in rows], top)
+        words = as_records(words)
+        return self._nearest(self[words], [self._rows([word]) for word in words], top)
 
     def _nearest(self, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Neighbours]:
         if top < 1:
@@ -171,10 +198,20 @@ class WordVectors(Model):
         records, done = as_records(texts), 0
         means, known = np.zeros((len(records), self.dim), np.float32), np.zeros(len(records), np.int64)
         for batch in batches(records, BLOCK_BYTES):
-            ids = self.vocabulary.encode(self.tokenizer.split(as_lines(batch)))
-            mean_of_lines(self.vectors, ids, means[done:], known[done:])
+            mean_of_lines(*self._table_for(self.tokenizer.split(as_lines(batch))), means[done:], known[done:])
             done += len(batch)
         return means, known
+
+    def _table_for(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Some vectors, and each token's row among them."""
+        ids = self.vocabulary.encode(tokens)
+        if not self.subwords or UNKNOWN_ID not in ids:
+            return self.vectors, ids
+        index = TokenIndex()
+        ids, rows = index.add(tokens), self.vocabulary.encode(index.known())
+        table, new, words = self.vectors[rows], np.flatnonzero(rows < 0), index.known().words()
+        table[new], has_parts = self.subwords.vectors([words[k] for k in new])
+        return table, np.where(np.isin(ids, new[~has_parts]), np.int32(UNKNOWN_ID), ids)
 
     def as_layer(self, *, trainable: bool = False) -> Any:
         """A Keras layer from raw strings to the vectors of their known words, padded and masked."""
@@ -196,19 +233,27 @@ class WordVectors(Model):
     def _read(cls, directory: ModelDirectory, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> Self:
         target = directory.array("target", np.float32, len(vocabulary), None)
         context = directory.array("context", np.float32, *target.shape) if directory.has("context.npy") else None
+        subwords = None
+        if directory.has("subwords.npy"):
+            features = read_features(directory, vocabulary)
+            subwords = Subwords(features, directory.array("subwords", np.float32, len(features), target.shape[1]))
         with directory.reading(MANIFEST):
-            return cls(tokenizer, vocabulary, origin, target, context, directory.manifest["matrix"])
+            return cls(tokenizer, vocabulary, origin, target, context, directory.manifest["matrix"], subwords)
 
     def _write(self, folder: Path) -> dict[str, Any]:
         np.save(folder / "target.npy", self.target)
         if self.context is not None:
             np.save(folder / "context.npy", self.context)
-        return {"dim": self.dim, "matrix": self.matrix}
+        described = {"dim": self.dim, "matrix": self.matrix}
+        if self._subwords:
+            np.save(folder / "subwords.npy", self._subwords.table)
+            described |= write_features(folder, self._subwords.features)
+        return described
 
-    def _write_saved_model(self, folder: Path) -> None:
+    def _graph(self) -> Any:
         from keras_nlp_basics.export.word_vectors import WordVectorsGraph
 
-        WordVectorsGraph(self.tokenizer, self.vocabulary.words, self.vectors).save(folder)
+        return WordVectorsGraph(self.tokenizer, self.vocabulary.words, self.vectors, self.subwords)
 
 
 def _as_terms(side: Any) -> list[Any]:

@@ -14,7 +14,7 @@ _U = np.uint64  # Unsigned indices spare numba its check for negative ones.
 
 
 @helper
-def _decode(text: np.ndarray, at: int) -> tuple[int, int]:
+def decode(text: np.ndarray, at: int) -> tuple[int, int]:
     lead = np.int64(text[at])
     if lead < 0x80:
         return int(lead), 1
@@ -81,7 +81,7 @@ def split(
                 size, count = _close(out, size, ends, count, False)
                 at, state = at + 1, SPACE
                 continue
-        point, length = _decode(text, at)
+        point, length = decode(text, at)
         in_unknown = at < unknown_until
         if point == 0x3C and table[point] == SINGLE and _spells_unknown(text, at):
             unknown_until = at + len(_UNKNOWN_BYTES)
@@ -116,11 +116,11 @@ def order_marks(text: np.ndarray, table: np.ndarray) -> None:
     at = 0
     while at < len(text):
         start, points = at, [0][:0]
-        point, length = _decode(text, at)
+        point, length = decode(text, at)
         while table[point] >> CLASS_SHIFT & 0xFF:
             points.append(point)
             at += length
-            point, length = _decode(text, at)
+            point, length = decode(text, at)
         at += length
         if len(points) > 1:
             keys = [(table[mark] >> CLASS_SHIFT & 0xFF) << 40 | k for k, mark in enumerate(points)]

@@ -28,6 +28,8 @@ class Workspace(NamedTuple):
     signs: np.ndarray  # the same for each pair of hidden vector and target
     scores: np.ndarray  # each pair's score, and then the rate times its error
     hidden: np.ndarray  # the context's vectors before the update, or CBOW's one pooled vector
+    ring: np.ndarray  # with subwords, the vectors of the positions within reach, and then what they were
+    reach: int
     copied: int  # This thread has its own copies of so many rows at the start of each table,
     copies: int  # from this row on.
 
@@ -42,6 +44,8 @@ class Workspace(NamedTuple):
             np.zeros(context * targets + spare, np.float32),
             np.zeros(context * targets + spare, np.float32),
             packed_table(context, dim),
+            packed_table(2 << context.bit_length(), dim),
+            context // 2,
             copied,
             copies,
         )
@@ -143,6 +147,25 @@ def _choose_targets(word: int, negatives: np.ndarray, paths: np.ndarray, work: W
     return m
 
 
+@helper
+def _train_window(
+    inputs: np.ndarray, n: int, outputs: np.ndarray, m: int, kind: int, rate: float, work: Workspace
+) -> float:
+    if kind == SKIPGRAM:
+        return _skipgram(inputs, n, outputs, m, rate, work)
+    return _cbow(inputs, n, outputs, m, rate, 1 / n if kind == CBOW_MEAN else 1.0, work)
+
+
+@helper
+def _prefetch_targets(
+    outputs: np.ndarray, word: int, negatives: np.ndarray, paths: np.ndarray, work: Workspace
+) -> None:
+    if not len(paths):
+        prefetch(outputs, _row(word, work))
+    for k in range(len(negatives)):
+        prefetch(outputs, _row(negatives[k], work))
+
+
 @kernel
 def train_windows(
     inputs: np.ndarray,
@@ -167,21 +190,83 @@ def train_windows(
     for t in range(start, stop):
         if t + 8 < stop:
             prefetch(inputs, _row(tokens[t + 8], work))
-            if not len(paths):
-                prefetch(outputs, _row(tokens[t + 2], work))
-            for k in range(negatives.shape[1]):
-                prefetch(outputs, _row(negatives[t + 2, k], work))
+            _prefetch_targets(outputs, tokens[t + 2], negatives[t + 2], paths, work)
         n = 0
         for position in range(first[t], last[t] + 1):
             work.context[n], work.moves[n] = _row(tokens[_U(position)], work), tokens[_U(position)] >= frozen
             n += position != t
         if n:
             m = _choose_targets(tokens[t], negatives[t], paths, work)
-            if kind == SKIPGRAM:
-                loss += _skipgram(inputs, n, outputs, m, rate, work)
-            else:
-                loss += _cbow(inputs, n, outputs, m, rate, 1 / n if kind == CBOW_MEAN else 1.0, work)
+            loss += _train_window(inputs, n, outputs, m, kind, rate, work)
             predictions += n if kind == SKIPGRAM else 1
+    return loss, predictions
+
+
+@helper
+def _compose(inputs: np.ndarray, parts: np.ndarray, ring: np.ndarray, slot: int, work: Workspace) -> None:
+    """Put the mean of a word's parts in a slot of the ring, and a copy of it in the ring's second half."""
+    for part in range(slices(inputs)):
+        summed, count = load(inputs, _row(parts[0], work), part), 1
+        while count < len(parts) and parts[count] >= 0:
+            summed, count = summed + load(inputs, parts[count], part), count + 1
+        store(ring, slot, part, summed * (1 / count))
+        store(ring, slot + len(ring) // 2, part, summed * (1 / count))
+
+
+@helper
+def _give_back(inputs: np.ndarray, parts: np.ndarray, ring: np.ndarray, slot: int, work: Workspace) -> None:
+    for part in range(slices(inputs)):
+        change, k = load(ring, slot, part) - load(ring, slot + len(ring) // 2, part), 0
+        while k < len(parts) and parts[k] >= 0:
+            store(inputs, _row(parts[k], work), part, load(inputs, _row(parts[k], work), part) + change)
+            k += 1
+
+
+@kernel
+def train_subword_windows(
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+    paths: np.ndarray,
+    kind: int,
+    parts: np.ndarray,
+    tokens: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    negatives: np.ndarray,
+    start: int,
+    stop: int,
+    rate: float,
+    work: Workspace,
+) -> tuple[float, int]:
+    """`train_windows` for words that are the mean of their `parts`.
+
+    A word is put together once, when windows first reach it. It learns in a ring of such vectors, and hands its change
+    to its parts when the windows have passed. So the many rows of a word cost nothing for each pair.
+    """
+    ring, reach, mask = work.ring, work.reach, len(work.ring) // 2 - 1
+    loss, predictions, low, high = 0.0, 0, max(start - reach, 0), min(stop + reach, len(tokens))
+    for t in range(low - reach, high + reach):
+        if t + reach + 2 < high:
+            prefetch(parts, max(tokens[t + reach + 2], 0) * parts.shape[1])
+            for row in parts[max(tokens[t + reach + 1], 0)]:
+                if row < 0:
+                    break
+                prefetch(inputs, row)
+        if t + reach < high and tokens[t + reach] >= 0:
+            _compose(inputs, parts[tokens[t + reach]], ring, t + reach & mask, work)
+        if start <= t < stop:
+            if t + 2 < stop:
+                _prefetch_targets(outputs, tokens[t + 2], negatives[t + 2], paths, work)
+            n = 0
+            for position in range(first[t], last[t] + 1):
+                work.context[n], work.moves[n] = position & mask, True
+                n += position != t
+            if n:
+                m = _choose_targets(tokens[t], negatives[t], paths, work)
+                loss += _train_window(ring, n, outputs, m, kind, rate, work)
+                predictions += n if kind == SKIPGRAM else 1
+        if t - reach >= low and tokens[t - reach] >= 0:
+            _give_back(inputs, parts[tokens[t - reach]], ring, t - reach & mask, work)
     return loss, predictions
 
 

@@ -29,24 +29,22 @@ class Recurrent(keras.layers.Layer):
         weight_dropout: float = 0.0,
         state_offset: int = 0,
         seed: int | None = None,
+        initializer: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if cell not in _GATES:
             raise ValueError(f"`cell` must be one of {', '.join(_GATES)}. Received: {cell!r}")
         self.units, self.cell, self.activation, self.seed = units, cell, activation, seed
-        self.state_size, self.state_offset = (
-            units * (1 + (cell == "lstm")),
-            state_offset,
-        )  # Stacked layers share a state.
+        self.state_size = units * (1 + (cell == "lstm"))
+        self.state_offset = state_offset  # Stacked layers share a state.
+        self.initializer = keras.initializers.get(initializer or keras.initializers.GlorotUniform(seed))
         self.weight_dropout = keras.layers.Dropout(weight_dropout, seed=seed)
 
     def build(self, inputs_shape: Shape) -> None:
-        width, initializers = _GATES[self.cell] * self.units, keras.initializers
-        self.kernel = self.add_weight(
-            shape=(inputs_shape[-1], width), initializer=initializers.GlorotUniform(self.seed), name="kernel"
-        )
-        start = initializers.Orthogonal(0.5, self.seed)
+        width = _GATES[self.cell] * self.units
+        self.kernel = self.add_weight(shape=(inputs_shape[-1], width), initializer=self.initializer, name="kernel")
+        start = keras.initializers.Orthogonal(0.5, self.seed)
         self.recurrent_kernel = self.add_weight(shape=(self.units, width), initializer=start, name="recurrent_kernel")
         self.bias = self.add_weight(
             shape=(2, width) if self.cell == "gru" else (width,), initializer="zeros", name="bias"
@@ -91,7 +89,11 @@ class Recurrent(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("units", "cell", "activation", "state_offset", "seed")}
-        return super().get_config() | own | {"weight_dropout": self.weight_dropout.rate}
+        own |= {
+            "weight_dropout": self.weight_dropout.rate,
+            "initializer": keras.initializers.serialize(self.initializer),
+        }
+        return super().get_config() | own
 
 
 def _one_gradient_product(added: Tensor, recurrent: Tensor, seen: list[Tensor]) -> Tensor:

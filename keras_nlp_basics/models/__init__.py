@@ -5,11 +5,12 @@ from pathlib import Path
 import keras
 
 from keras_nlp_basics.models.cbow import cbow
+from keras_nlp_basics.models.classifiers import logistic, mlp, perceptron
 from keras_nlp_basics.models.nplm import nplm
 from keras_nlp_basics.models.rnn import rnn
 from keras_nlp_basics.models.skipgram import skipgram
 
-__all__ = ["cbow", "load_keras_model", "nplm", "rnn", "skipgram"]
+__all__ = ["cbow", "load_keras_model", "logistic", "mlp", "nplm", "perceptron", "rnn", "skipgram"]
 
 
 def load_keras_model(path: str | Path) -> keras.Model:

@@ -8,11 +8,11 @@ from keras_nlp_basics.layers import ContextPooling, WindowTiles
 from keras_nlp_basics.models.word2vec import output_layer, target_table, window_inputs
 
 
-def cbow(counts: np.ndarray, config: CbowConfig, frozen_rows: int = 0) -> keras.Model:
+def cbow(counts: np.ndarray, config: CbowConfig, frozen_rows: int = 0, parts: np.ndarray | None = None) -> keras.Model:
     """The pooled words of a window predict its centre. Inputs and outputs are those of `skipgram`."""
     batch = window_inputs(config)
     tiles = WindowTiles(config.window)(**batch)
-    vectors = target_table(counts, config, frozen_rows)(tiles["neighbours"])
+    vectors = target_table(len(counts), config, frozen_rows, parts)(tiles["neighbours"])
     hidden = ContextPooling(config.combine)(vectors, tiles["pairs"])
     has_context = keras.ops.max(tiles["pairs"], axis=-1)
     loss = output_layer(counts, config)(hidden, tiles["centres"], tiles["negatives"], has_context)

@@ -4,18 +4,25 @@ import keras
 import numpy as np
 
 from keras_nlp_basics import layers
-from keras_nlp_basics.config import NeuralLanguageModelConfig
+from keras_nlp_basics.config import KerasConfig, NeuralLanguageModelConfig
+from keras_nlp_basics.models.initializers import initializer
 from keras_nlp_basics.text.sentences import START
 
 TABLE, OUTPUT = "table", "output"
 
 
 def table_initializer(config: NeuralLanguageModelConfig) -> keras.initializers.Initializer:
-    return keras.initializers.RandomUniform(-0.05, 0.05, seed=config.seed)
+    return initializer(config, usual=0.05)
 
 
-def dense(units: int, seed: int, activation: str | None = None) -> keras.layers.Dense:
-    return keras.layers.Dense(units, activation, kernel_initializer=keras.initializers.GlorotUniform(seed))
+def dense(units: int, config: KerasConfig, layer: int, activation: str | None = None) -> keras.layers.Dense:
+    return keras.layers.Dense(units, activation, kernel_initializer=initializer(config, layer))
+
+
+def encoder_of(model: keras.Model) -> keras.Model:
+    """The part of a model that reads words, and gives the `hidden` vector and any `state`."""
+    inputs = {name: value for name, value in model.input.items() if name != "word"}
+    return keras.Model(inputs, {name: value for name, value in model.output.items() if name in ("hidden", "state")})
 
 
 def predict_word(
@@ -29,7 +36,7 @@ def predict_word(
     counts = np.maximum(counts, 1)  # Any word can come, seen or not,
     counts[START] = 0  # but for this one.
     if config.tied and features.shape[-1] != config.dim:
-        features = dense(config.dim, config.seed)(features)
+        features = dense(config.dim, config, 0)(features)
     if config.loss == "hierarchical":
         output: keras.layers.Layer = layers.HierarchicalSoftmax(counts, name=OUTPUT)
     else:

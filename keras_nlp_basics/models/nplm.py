@@ -17,7 +17,7 @@ def nplm(counts: np.ndarray, config: FeedForwardConfig) -> keras.Model:
     word = keras.Input((), dtype="int32", name="word")
     table = LookupConcat(len(counts), config.dim, table_initializer(config), name=TABLE)
     x = keras.layers.Dropout(config.dropout or 0, seed=config.seed + 1)(table(history))
-    features = dense(config.hidden, config.seed + 2, config.activation)(x)
+    features = dense(config.hidden, config, 2, config.activation)(x)
     features = keras.layers.Dropout(config.dropout or 0, seed=config.seed + 3)(features)
     if config.direct:
         features = keras.layers.Concatenate()([features, x])

@@ -5,6 +5,7 @@ import numpy as np
 
 from keras_nlp_basics.config import RecurrentConfig
 from keras_nlp_basics.layers import Lookup, Recurrent
+from keras_nlp_basics.models.initializers import initializer
 from keras_nlp_basics.models.language_model import TABLE, predict_word, table_initializer
 
 
@@ -21,7 +22,10 @@ def rnn(counts: np.ndarray, config: RecurrentConfig) -> keras.Model:
     x, states = keras.layers.Dropout(config.dropout or 0, seed=config.seed + 1)(table(previous)), []
     for depth in range(config.layers):
         seed = config.seed + 2 * depth + 2
-        layer = Recurrent(config.hidden, config.cell, config.activation, config.recurrent_dropout, depth * width, seed)
+        start = initializer(config, 2 * depth + 2)
+        layer = Recurrent(
+            config.hidden, config.cell, config.activation, config.recurrent_dropout, depth * width, seed, start
+        )
         x, last = layer(x, keep, state)
         x = keras.layers.Dropout(config.dropout or 0, seed=seed + 1)(x)
         states.append(last)

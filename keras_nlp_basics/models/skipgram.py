@@ -8,13 +8,15 @@ from keras_nlp_basics.layers import WindowTiles
 from keras_nlp_basics.models.word2vec import output_layer, target_table, window_inputs
 
 
-def skipgram(counts: np.ndarray, config: SkipGramConfig, frozen_rows: int = 0) -> keras.Model:
+def skipgram(
+    counts: np.ndarray, config: SkipGramConfig, frozen_rows: int = 0, parts: np.ndarray | None = None
+) -> keras.Model:
     """Each word of a window predicts its centre; over a corpus, that is each word predicting its neighbours.
 
     It reads `pipelines.windows`, and returns each centre's `loss` and the number of `predictions` summed in it.
     """
     batch = window_inputs(config)
     tiles = WindowTiles(config.window)(**batch)
-    vectors = target_table(counts, config, frozen_rows)(tiles["neighbours"])
+    vectors = target_table(len(counts), config, frozen_rows, parts)(tiles["neighbours"])
     loss = output_layer(counts, config)(vectors, tiles["centres"], tiles["negatives"], tiles["pairs"])
     return keras.Model(batch, {"loss": loss, "predictions": keras.ops.sum(tiles["pairs"], axis=-1)}, name="skipgram")

@@ -5,6 +5,7 @@ import numpy as np
 
 from keras_nlp_basics import layers
 from keras_nlp_basics.config import WordVectorConfig
+from keras_nlp_basics.models.initializers import initializer
 
 TARGET, OUTPUT = "target", "output"
 
@@ -14,9 +15,14 @@ def window_inputs(config: WordVectorConfig) -> dict[str, keras.KerasTensor]:
     return {name: keras.Input(shape, dtype="int32", name=name) for name, shape in shapes.items()}
 
 
-def target_table(counts: np.ndarray, config: WordVectorConfig, frozen_rows: int) -> layers.Lookup:
-    initializer = keras.initializers.RandomUniform(-1 / config.dim, 1 / config.dim, seed=config.seed)
-    return layers.Lookup(len(counts), config.dim, initializer, frozen_rows, name=TARGET)
+def target_table(words: int, config: WordVectorConfig, frozen_rows: int, parts: np.ndarray | None) -> layers.Lookup:
+    start = initializer(config, usual=1 / config.dim)
+    if parts is None:
+        return layers.Lookup(words, config.dim, start, frozen_rows, name=TARGET)
+    table = layers.SubwordLookup(int(parts.max()) + 1, config.dim, *parts.shape, initializer=start, name=TARGET)
+    table.build(())
+    table.parts.assign(parts)
+    return table
 
 
 def output_layer(counts: np.ndarray, config: WordVectorConfig) -> keras.layers.Layer:

@@ -31,13 +31,14 @@ def epochs_of(
     signature: dict[str, tf.TensorSpec],
     steps: int,
     seed: int,
+    first_epoch: int,
 ) -> tf.data.Dataset:
     """A dataset of `steps` batches, which arrive in stacks. Each pass draws on the seed and its own number alone.
 
     `Dataset.from_generator` would do, but on Python 3.11 it sets malloc to map every large block afresh, for the whole
     process. The page faults then halve the speed of training.
     """
-    numbers, passes = itertools.count(), {}
+    numbers, passes = itertools.count(first_epoch), {}
     nothing = {
         name: np.zeros([0, *(n or 0 for n in spec.shape)], spec.dtype.as_numpy_dtype)
         for name, spec in signature.items()

@@ -30,6 +30,7 @@ def ngram_windows(
     running_text: bool = False,
     batch_size: int = FeedForwardConfig.batch_size,
     seed: int = FeedForwardConfig.seed,
+    first_epoch: int = 0,
 ) -> tf.data.Dataset:
     """One epoch of shuffled batches of `history[n, order - 1]` and `word[n]`, from `Corpus.as_sentences()`."""
 
@@ -49,4 +50,4 @@ def ngram_windows(
         "history": tf.TensorSpec((batch_size, order - 1), tf.int32),
         "word": tf.TensorSpec((batch_size,), tf.int32),
     }
-    return epochs_of(stacks, signature, math.ceil(corpus.vocabulary.counts.sum() / batch_size), seed)
+    return epochs_of(stacks, signature, math.ceil(corpus.vocabulary.counts.sum() / batch_size), seed, first_epoch)

@@ -27,6 +27,7 @@ def sequences(
     running_text: bool = False,
     batch_size: int = RecurrentConfig.batch_size,
     seed: int = RecurrentConfig.seed,
+    first_epoch: int = 0,
 ) -> tf.data.Dataset:
     """One epoch of batches of `previous`, `word` and `keep`, each `[lanes, unroll]`, from `Corpus.as_sentences()`.
 
@@ -49,5 +50,5 @@ def sequences(
 
     kinds = {"previous": tf.int32, "word": tf.int32, "keep": tf.float32}
     signature = {name: tf.TensorSpec((lanes, unroll), kind) for name, kind in kinds.items()}
-    data = epochs_of(stacks, signature, math.ceil(corpus.vocabulary.counts.sum() / (lanes * unroll)), seed)
+    data = epochs_of(stacks, signature, math.ceil(corpus.vocabulary.counts.sum() / (lanes * unroll)), seed, first_epoch)
     return data.map(lambda batch: batch | {"state": None})

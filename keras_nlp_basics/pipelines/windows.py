@@ -28,6 +28,7 @@ def windows(
     noise_exponent: float = SkipGramConfig.noise_exponent,
     batch_size: int = SkipGramConfig.batch_size,
     seed: int = SkipGramConfig.seed,
+    first_epoch: int = 0,
 ) -> tf.data.Dataset:
     """One epoch of batches of `tokens[n]`, `first[n]`, `last[n]` and `negatives[n, k]`, with n near `batch_size`.
 
@@ -68,7 +69,7 @@ def windows(
         return batch | {"negatives": tf.reshape(drawn, [size, negatives])}
 
     signature = dict.fromkeys(("tokens", "first", "last"), tf.TensorSpec([None], tf.int32))
-    data = epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed)
+    data = epochs_of(stacks, signature | {"start": tf.TensorSpec([], tf.int64)}, chunks * batches, seed, first_epoch)
     return data.map(with_negatives)
 
 

@@ -7,14 +7,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
 from keras_nlp_basics.errors import DataError
-from keras_nlp_basics.storage.directory import MANIFEST, ModelDirectory, is_model
+from keras_nlp_basics.storage.directory import LOGS, MANIFEST, SERVING, ModelDirectory, is_model
 from keras_nlp_basics.text.files import PathLike
 
-_LOCK = "lock"
+CHECKPOINT, _LOCK = "checkpoint.npz", "lock"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
@@ -32,12 +33,27 @@ def staged(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def new_model_directory(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
-    """Yield an empty folder inside `PATH.partial`, which becomes `PATH` if the block succeeds."""
+def write_durably(path: Path) -> Iterator[BinaryIO]:
+    """Replace a file of our own, even across a loss of power."""
+    with open(new := path.with_suffix(".new"), "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    new.replace(path)
+
+
+@contextmanager
+def new_model_directory(path: PathLike, overwrite: bool = False, resume: bool = False) -> Iterator[Path]:
+    """Yield an empty folder inside `PATH.partial`, which becomes `PATH` if the block succeeds.
+
+    If it fails, a `CHECKPOINT` beside the folder stays. So do the logs, which `resume` leaves in the folder.
+    """
     target = Path(path).resolve()
     _check_target(path, overwrite)
     partial = target.with_name(target.name + ".partial")
-    if partial.exists() and not (partial / _LOCK).exists() and (partial.is_file() or any(partial.iterdir())):
+    checkpoint = partial / CHECKPOINT
+    ours = (partial / _LOCK).exists() or checkpoint.exists()
+    if partial.exists() and not ours and (partial.is_file() or any(partial.iterdir())):
         raise DataError(f"{partial} is in the way, and is not an unfinished run. Move it, or choose another --out.")
     partial.mkdir(parents=True, exist_ok=True)
     lock, folder = FileLock(partial / _LOCK), partial / "model"
@@ -46,8 +62,8 @@ def new_model_directory(path: PathLike, overwrite: bool = False) -> Iterator[Pat
     except Timeout:
         raise DataError(f"another run is writing {path}. Wait for it, or choose another --out.") from None
     try:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        _clear(folder, keep_logs=resume and checkpoint.exists())
+        folder.mkdir(exist_ok=True)
         yield folder
         _check_target(path, overwrite)
         if target.exists():
@@ -55,12 +71,20 @@ def new_model_directory(path: PathLike, overwrite: bool = False) -> Iterator[Pat
             _swap(folder, target)
         else:
             folder.rename(target)
+        checkpoint.unlink(missing_ok=True)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
+            _clear(folder, keep_logs=checkpoint.exists())
+            checkpoint.with_suffix(".new").unlink(missing_ok=True)
             (partial / _LOCK).unlink()
             partial.rmdir()
         lock.release()
+
+
+def _clear(folder: Path, keep_logs: bool) -> None:
+    for entry in folder.glob("*") if keep_logs else [folder]:
+        if entry.name != LOGS:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
 
 
 def _check_target(path: PathLike, overwrite: bool) -> None:
@@ -73,7 +97,7 @@ def _check_target(path: PathLike, overwrite: bool) -> None:
 
 
 def _carry_users_files(old: Path, new: Path) -> None:
-    own = {MANIFEST, "serving", *ModelDirectory(old).manifest["files"]}
+    own = {MANIFEST, SERVING, *ModelDirectory(old).manifest["files"]}
     for entry in old.iterdir():
         if entry.name in own:
             continue

@@ -1,6 +1,7 @@
 """The files of a model directory. None is a pickle, and none is trusted."""
 
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -62,10 +63,20 @@ class ModelDirectory:
             for name, kind in _MANIFEST_FIELDS.items():
                 self.require(isinstance(self.manifest[name], kind), f"{name} is not a {kind.__name__}")
 
+    def inside(self, name: str) -> Path:
+        """A stranger's model could otherwise link to a file of ours, or to a device that never ends."""
+        path = self.path / name
+        if os.path.realpath(path) != os.path.join(os.path.realpath(self.path), os.path.normpath(name)):
+            raise DataError(f"{path} is a link, and a model must hold its own files. Copy it with `cp -rL`.")
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise DataError(f"{path} is not an ordinary file.")
+        return path
+
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
+        path = self.inside(name)
         try:
-            yield self.path / name
+            yield path
         except _NewerFormatError:
             raise
         except _FAULTS as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_nlp_basics.storage.directory import ModelDirectory, write_json
+from keras_nlp_basics.storage.directory import MANIFEST, ModelDirectory, write_json
 from keras_nlp_basics.text.code_points import CodePointTable
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -32,7 +32,7 @@ def read_tokenizer(directory: ModelDirectory) -> Tokenizer:
         with directory.reading(_PHRASES):
             directory.require(all(isinstance(word, str) and word for pair in pairs for word in pair), "bad words")
             phrases = Phrases(pairs)
-    with directory.reading("manifest.json"):
+    with directory.reading(MANIFEST):
         return Tokenizer(**directory.manifest["tokenizer"], phrases=phrases, table=table)
 
 

@@ -21,7 +21,7 @@ def write_vectors(path: PathLike, format: str, words: list[str], vectors: np.nda
     words = writable(words, format, spaces_as)
     with staged(path) as target:
         if format == "projector":
-            _write_projector(target, words, vectors)
+            write_projector(target, words, vectors)
             return
         with opener_for(path)(target, "wb") as file:
             if format != "glove":
@@ -42,8 +42,8 @@ def as_text(vectors: np.ndarray, separator: str) -> Iterator[bytes]:
         yield from pc.binary_join(rows, separator).cast(pa.binary()).to_pylist()
 
 
-def _write_projector(folder: Path, words: list[str], vectors: np.ndarray) -> None:
-    folder.mkdir()
+def write_projector(folder: Path, words: list[str], vectors: np.ndarray) -> None:
+    folder.mkdir(exist_ok=True)
     with open(folder / "vectors.tsv", "wb") as file:
         file.writelines(row + b"\n" for row in as_text(vectors, "\t"))
     (folder / "words.tsv").write_bytes("".join(word + "\n" for word in words).encode())

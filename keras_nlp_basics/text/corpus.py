@@ -3,8 +3,9 @@
 import tempfile
 import threading
 import weakref
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from keras_nlp_basics.kernels.lookup import LINE_END_ID, UNKNOWN_ID
 from keras_nlp_basics.kernels.tokenize import UNKNOWN
 from keras_nlp_basics.text.phrases import JOINER, Phrases, learn_phrases
 from keras_nlp_basics.text.sentences import END, START, UNK, with_marks
+from keras_nlp_basics.text.shelf import close_quietly
 from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.tokens import Tokens
@@ -34,7 +36,7 @@ class IdFile:
     def __init__(self, blocks: Iterable[np.ndarray], folder: Path | None) -> None:
         self.folder = folder
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, close_quietly, self._file)
         self._lock = threading.Lock()
         tally = np.zeros(-LINE_END_ID, np.int64)
         cuts, size = [np.zeros(1, np.int64)], 0
@@ -99,11 +101,15 @@ class Corpus:
         """Read a corpus, keeping every word. Token lists were split elsewhere, so they get `whitespace`."""
         if source.tokenized and tokenizer.name == "words":
             tokenizer = Tokenizer("whitespace", phrases=tokenizer.phrases)
+        return cls.from_tokens(source.name, tokenizer, source.tokens(tokenizer), folder)
+
+    @classmethod
+    def from_tokens(cls, name: str, tokenizer: Tokenizer, blocks: Iterable[Tokens], folder: Path | None) -> "Corpus":
         index = TokenIndex()
-        ids = IdFile(map(index.add, source.tokens(tokenizer)), folder)
+        ids = IdFile(map(index.add, blocks), folder)
         if not index.size:
-            raise DataError(f"{source.name} holds no words.")
-        return cls(source.name, tokenizer, Vocabulary(index.known().words(), ids.counts), ids, int(ids.counts.sum()))
+            raise DataError(f"{name} holds no words.")
+        return cls(name, tokenizer, Vocabulary(index.known().words(), ids.counts), ids, int(ids.counts.sum()))
 
     def frequent_words(
         self, min_count: int, most: int | None = None, leave_out: Sequence[str] = (UNKNOWN,)
@@ -152,6 +158,19 @@ class Corpus:
         """Make the counts those of the words that a language model predicts."""
         self.vocabulary.counts[[UNK, START, END]] = self.ids.counts[:1].sum() + self.ids.unknown, 0, self.ids.lines
         return self
+
+    def shard(self, index: int, count: int) -> "Corpus":
+        """One of `count` stretches of about the same length."""
+        if count == 1:
+            return self
+        start, stop = (len(self.ids) * edge // count for edge in (index, index + 1))
+        return self.rewritten(self.vocabulary.words, chain(self.ids.blocks(start, stop), [np.int32([LINE_END_ID])]))
+
+    def checksum(self) -> int:
+        total = zlib.crc32("\n".join(self.vocabulary.words).encode())
+        for ids in self.ids.blocks():
+            total = zlib.crc32(ids.data, total)
+        return total
 
     def rewritten(self, words: Sequence[str], blocks: Iterable[np.ndarray]) -> "Corpus":
         ids = IdFile(blocks, self.ids.folder)

@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import glob
 import gzip
 import io
 import lzma
@@ -29,14 +30,16 @@ def sample_folders() -> dict[str, Path]:
 
 
 def find_files(source: PathLike) -> list[str]:
-    """Expand a file, a folder (all that is below it and not hidden), `-` or `sample:NAME`."""
-    if source == STANDARD_INPUT:
-        return [STANDARD_INPUT]
+    """Expand a file, a folder (all that is below it and not hidden), a glob or `sample:NAME`."""
+    if isinstance(source, str) and (source == STANDARD_INPUT or source.startswith("tfds:")):
+        return [source]
     if isinstance(source, str) and source.startswith("sample:"):
         samples = sample_folders()
         if (source := samples.get(source.removeprefix("sample:"), "")) == "":
             raise DataError(f"there is no such sample. Choose from {', '.join('sample:' + s for s in samples)}.")
     if not os.path.exists(source):
+        if matches := sorted(glob.glob(os.fspath(source), recursive=True)):
+            return list(dict.fromkeys(file for match in matches if os.path.exists(match) for file in find_files(match)))
         raise DataError(f"there is no file or folder {os.fspath(source)[:200]!r}.")
     if not os.path.isdir(source):
         return [os.fspath(source)]

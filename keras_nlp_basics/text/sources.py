@@ -6,16 +6,12 @@ from itertools import chain
 from typing import Any
 
 from keras_nlp_basics.errors import DataError
-from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, display_name, find_files, read_blocks
-from keras_nlp_basics.text.records import is_json_lines, read_records
+from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike, find_files, read_blocks
+from keras_nlp_basics.text.records import Files, Reader, name_of
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines, lines_of
 from keras_nlp_basics.text.tokens import Tokens, utf8
 
 Data = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
-
-
-class Files(tuple[PathLike, ...]):
-    """Several names, each of which is a source and not a record."""
 
 
 def batches(records: Iterable[Any], length: int) -> Iterator[list[Any]]:
@@ -33,26 +29,36 @@ def batches(records: Iterable[Any], length: int) -> Iterator[list[Any]]:
 
 
 class Source:
-    """A corpus that can be read once: a path, paths, strings, or lists of tokens.
+    """A corpus that can be read once: a path, paths, a table, strings, or lists of tokens.
 
     A line break inside a string counts as a space, unless the lines are `sentences`.
     """
 
-    def __init__(self, data: Data, encoding: str = "utf-8", column: str | None = None, sentences: bool = False) -> None:
-        self.encoding, self._column, self._sentences = encoding, column, sentences
+    def __init__(
+        self,
+        data: Data,
+        encoding: str = "utf-8",
+        column: str | None = None,
+        sentences: bool = False,
+        split: str = "train",
+    ) -> None:
+        self._reader, self._sentences = Reader(encoding, column, split=split), sentences
         self.name, self.tokenized = "the corpus", False
         self._files: list[str] = []
         self._records: Iterable[Any] = ()
         if isinstance(data, str | os.PathLike):
             data = Files([data])
-        if not isinstance(data, Iterable) or hasattr(data, "columns"):
+        elif hasattr(data, "columns") or hasattr(data, "as_numpy_iterator"):
+            data = chain.from_iterable(records.texts for records in self._reader.read(data))
+        elif hasattr(data, "dropna"):  # A pandas series marks an empty text as missing.
+            data = data.fillna("")
+        if not isinstance(data, Iterable):
             raise DataError(f"a corpus is a path, or an iterable of strings or token lists, not {type(data).__name__}.")
         records: Iterator[Any] = iter(data)
         for first in records:
             self._records = chain([first], records)
             if isinstance(data, Files) or isinstance(first, os.PathLike):
-                names = list(self._records)
-                self.name = ", ".join(map(display_name, names[:3])) + (", ..." if len(names) > 3 else "")
+                self.name = name_of(names := Files(self._records))
                 self._files = [file for name in names for file in find_files(name)]
             else:
                 self.tokenized = not isinstance(first, str)
@@ -71,10 +77,10 @@ class Source:
             return tokenizer.split(utf8(lines_of(records)[0]) if self._sentences else as_lines(records))
 
         for file in self._files:
-            if is_json_lines(file, self._column):
-                yield from (split_records(texts) for _, texts in read_records(file, self.encoding, self._column))
+            if self._reader.is_plain(file):
+                yield from map(split, read_blocks(file, self._reader.encoding, whole_lines=whole_lines))
             else:
-                yield from map(split, read_blocks(file, self.encoding, whole_lines=whole_lines))
+                yield from (split_records(found.texts) for found in self._reader.read_file(file) if found.texts)
         for batch in batches(self._checked(), BLOCK_BYTES // 8):
             if not self.tokenized:
                 yield split_records(batch)

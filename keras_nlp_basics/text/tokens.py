@@ -49,5 +49,8 @@ class Tokens(NamedTuple):
             return words
         return [text[before + 1 : end].tobytes().decode() for before, end in pairwise(self.bounds.tolist())]
 
+    def first_lines(self, count: int) -> "Tokens":
+        return Tokens(self.text, self.bounds[: self.line_ends()[:count][-1] + 2])
+
     def line_ends(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.bounds) == 1)

@@ -60,6 +60,11 @@ class Vocabulary:
         index.add(Tokens.from_words(self.words))
         return index
 
+    def only(self, words: Sequence[str]) -> "Vocabulary":
+        """A vocabulary of these words, each once, with their counts in this one."""
+        words = list(dict.fromkeys(words))
+        return Vocabulary(words, np.append(self.counts, 0)[self.encode(Tokens.from_words(words))])
+
     def encode(self, tokens: Tokens) -> np.ndarray:
         """Return the ids, with `UNKNOWN_ID` for other words and `LINE_END_ID` at the end of each line."""
         return self._index.find(tokens)

@@ -1,4 +1,4 @@
-"""Choosing a vocabulary as the options ask."""
+"""Reading text and choosing a vocabulary as the options ask."""
 
 import os
 
@@ -9,13 +9,21 @@ from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.files import read_lines
 from keras_nlp_basics.text.sentences import MARKS
+from keras_nlp_basics.text.sources import Data, Source
+
+
+def sources(
+    data: Data, valid: Data | None, config: CorpusConfig, sentences: bool = False
+) -> tuple[Source, Source | None]:
+    reading = config.encoding, config.text_column, sentences
+    return Source(data, *reading), None if valid is None else Source(valid, *reading, split="validation")
 
 
 def chosen_words(corpus: Corpus, config: CorpusConfig, sentences: bool = False) -> list[str]:
     """The words that the model gets, most frequent first. A model of `sentences` gets listed words even unseen."""
     reserved = MARKS if sentences else MARKS[:1]
     if config.vocabulary is None:
-        return corpus.frequent_words(config.min_count, config.max_vocabulary, reserved)
+        return corpus.frequent_words(config.min_count or 1, config.max_vocabulary, reserved)
     if os.path.isdir(config.vocabulary):
         directory = ModelDirectory(config.vocabulary)
         listed = read_tokenizer(directory).show(read_vocabulary(directory).words)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
+from typing import Any
 
 import keras
 import numpy as np
@@ -32,19 +33,21 @@ class FusedWord2VecStep(Step):
     frequent words between their caches, so each has copies of those, which are merged after every batch.
     """
 
-    steps_per_execution = 4  # The cores idle for some milliseconds whenever Keras is between calls.
+    steps_a_call = 4  # The cores idle between calls.
 
-    def __init__(self, model: keras.Model, total_steps: int, config: WordVectorConfig, batch_size: int) -> None:
-        super().__init__(model, total_steps, keras.optimizers.SGD(config.learning_rate or config.default_rate))
+    def __init__(self, model: keras.Model, config: WordVectorConfig, batch_size: int) -> None:
+        super().__init__(model, config)
         target, output = model.get_layer(TARGET), model.get_layer(OUTPUT)
-        self._variables, self._frozen = (target.table, output.table), target.frozen_rows
+        self._variables = target.table, output.table
+        self._kernel: Any = word2vec.train_subword_windows if config.subwords else word2vec.train_windows
+        self._about_inputs = target.parts.numpy() if config.subwords else target.frozen_rows
         self._paths = output.paths.numpy() if config.loss == "hierarchical" else np.zeros((0, 0), np.int32)
         self._kind = word2vec.SKIPGRAM
         if isinstance(config, CbowConfig):
             self._kind = word2vec.CBOW_MEAN if config.combine == "mean" else word2vec.CBOW_SUM
 
         threads, rows = config.thread_count, target.vocabulary_size
-        self._copied = min(batch_size // (_POSITIONS_A_COPY * threads), rows) if threads > 1 else 0
+        self._copied = min(batch_size // (_POSITIONS_A_COPY * threads), output.vocabulary_size) if threads > 1 else 0
         self._copies = rows + self._copied * np.arange(threads)
         self._tables = [packed_table(rows + self._copied * threads, config.dim) for _ in self._variables]
         shape = config.dim, 2 * config.window + 1, max(config.noise_words + 1, self._paths.shape[1])
@@ -71,24 +74,9 @@ class FusedWord2VecStep(Step):
     def _train_spans(
         self, work: word2vec.Workspace, starts: Iterable[int], batch: Sequence[np.ndarray], rate: float
     ) -> np.ndarray:
-        sums, (inputs, outputs), (tokens, first, last, negatives) = np.zeros(2), self._tables, batch
+        sums, model = np.zeros(2), (*self._tables, self._paths, self._kind, self._about_inputs)
         for start in starts:
-            stop = min(start + self._span, len(tokens))
-            sums += word2vec.train_windows(
-                inputs,
-                outputs,
-                self._paths,
-                self._kind,
-                self._frozen,
-                tokens,
-                first,
-                last,
-                negatives,
-                start,
-                stop,
-                rate,
-                work,
-            )
+            sums += self._kernel(*model, *batch, start, min(start + self._span, len(batch[0])), rate, work)
         return sums
 
     def read_variables(self) -> None:

@@ -16,6 +16,8 @@ def hold_out(corpus: Corpus) -> tuple[Corpus, np.ndarray]:
     """Return the corpus without some evenly spaced stretches, and their ids. A tiny corpus serves as both."""
     size = len(corpus.ids)
     wanted = min(int(size * _SHARE), _MOST_TOKENS)
+    if wanted < 10:
+        return corpus, mark_sentences(corpus.ids.read(0, size))
     count = min(wanted // 200 + 1, _MOST_STRETCHES)
 
     def line_start(place: int) -> int:
@@ -25,8 +27,6 @@ def hold_out(corpus: Corpus) -> tuple[Corpus, np.ndarray]:
 
     starts = [line_start(size * (4 * k + 1) // (4 * count)) for k in range(count)]
     stretches = [(start, line_start(start + wanted // count)) for start in starts]
-    if wanted < 10:
-        return corpus, mark_sentences(corpus.ids.read(0, size))
 
     def rest() -> Iterator[np.ndarray]:
         edges = [0, *(edge for stretch in stretches for edge in stretch), size]

@@ -1,13 +1,13 @@
-"""Fitting a feed-forward or recurrent language model to an encoded corpus."""
+"""The job of a feed-forward or recurrent language model."""
 
 import dataclasses
 import math
-from collections.abc import Sequence
+import zlib
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
+import tensorflow as tf
 
 from keras_nlp_basics import models, pipelines
 from keras_nlp_basics.config import FeedForwardConfig, RecurrentConfig
@@ -15,70 +15,70 @@ from keras_nlp_basics.inference.model import Origin
 from keras_nlp_basics.inference.networks import network_for
 from keras_nlp_basics.inference.neural_model import NeuralLanguageModel
 from keras_nlp_basics.inference.word_vectors import WordVectors
-from keras_nlp_basics.models.language_model import TABLE
+from keras_nlp_basics.models.language_model import OUTPUT, TABLE
+from keras_nlp_basics.storage.directory import KERAS_FILE
 from keras_nlp_basics.text.corpus import Corpus
-from keras_nlp_basics.training.callbacks import KeepBest
-from keras_nlp_basics.training.fit import fit, prepare_tensorflow
-from keras_nlp_basics.training.language_model_step import LanguageModelStep
+from keras_nlp_basics.training.devices import Devices
+from keras_nlp_basics.training.job import Job
+from keras_nlp_basics.training.starting_vectors import with_vectors
+from keras_nlp_basics.training.steps import AutomaticStep, Batch
 
 _VALIDATION_LANES = 32
 _START_SIZE = 0.2  # The root mean square of given vectors, which is about what training reaches.
 
 
-def fit_neural(
+def neural_job(
     corpus: Corpus,
     valid: np.ndarray,
     config: FeedForwardConfig | RecurrentConfig,
     start: WordVectors | None,
     folder: Path,
-    callbacks: Sequence[keras.callbacks.Callback],
-    verbose: bool,
-) -> NeuralLanguageModel:
-    assert config.epochs
-    prepare_tensorflow(config.threads)
-    counts = corpus.vocabulary.counts
-    model = getattr(models, config.kind)(counts, config)
-    table = model.get_layer(TABLE).table
-    if start:
-        table.assign(_with_vectors(table.numpy(), corpus.tokenizer.show(corpus.vocabulary.words), start))
+) -> Job:
+    devices, counts = Devices(config), corpus.vocabulary.counts
     # A small corpus would otherwise be a handful of steps.
-    shared: dict[str, Any] = {"batch_size": min(config.batch_size, max(int(counts.sum()) // 100, 64))}
-    shared |= {"running_text": config.running_text, "seed": config.seed}
-    if isinstance(config, RecurrentConfig):
-        data = pipelines.sequences(corpus, unroll=config.unroll, **shared)
-    else:
-        data = pipelines.ngram_windows(corpus, order=config.order, **shared)
+    size = max(min(config.batch_size, max(int(counts.sum()) // 100, 64)) // devices.replicas, 1)
+    unroll = min(config.unroll, size) if isinstance(config, RecurrentConfig) else 0
+    with devices.scope():
+        model = getattr(models, config.kind)(counts, config)
+        table = model.get_layer(TABLE).table
+        if start:
+            words = corpus.tokenizer.show(corpus.vocabulary.words)
+            table.assign(with_vectors(table.numpy(), words, start, _START_SIZE))
+        tables = table, *model.get_layer(OUTPUT).trainable_variables
+        table_rate = None if config.optimizer else config.table_learning_rate
+        step = AutomaticStep(model, config, devices.compiles, tables, table_rate, unroll and size // unroll)
     network = network_for(model, _VALIDATION_LANES)
     opening: Any = "running" if config.running_text else "mark"
-    best = KeepBest("val_perplexity", lambda: float(np.exp(network.losses(valid, opening).mean())))
-    step = LanguageModelStep(model, len(data) * config.epochs, config, data.element_spec)
-    worst_loss = 20 * (config.samples if config.loss == "nce" else math.log(len(counts)))
-    metrics = fit(
-        step,
-        data,
-        config,
-        folder,
-        words=int(counts.sum()),
-        worst_loss=worst_loss,
-        callbacks=callbacks,
-        verbose=verbose,
-        judge=best,
+
+    def batches(replica: int, first_epoch: int) -> tf.data.Dataset:
+        shard = corpus.shard(replica, devices.replicas).counted_as_sentences()
+        shared: dict[str, Any] = {"running_text": config.running_text, "seed": config.seed, "first_epoch": first_epoch}
+        if isinstance(config, RecurrentConfig):
+            return pipelines.sequences(shard, unroll=unroll, batch_size=size, **shared)
+        return pipelines.ngram_windows(shard, order=config.order, batch_size=size, **shared)
+
+    def finish(metrics: dict[str, Any]) -> NeuralLanguageModel:
+        metrics["epoch_valid_perplexities"] = metrics["history"]["val_perplexity"]
+        origin = Origin(config.kind, dataclasses.asdict(config), metrics)
+        trained = NeuralLanguageModel(corpus.tokenizer, corpus.vocabulary, origin, table.numpy())
+        # Mirrored variables answer only when every worker asks.
+        trained.functional = models.load_keras_model(folder / KERAS_FILE) if config.distribute else model
+        return trained
+
+    return Job(
+        step=step,
+        devices=devices,
+        batches=batches,
+        size=int(counts.sum()),
+        worst_loss=20 * (config.samples if config.loss == "nce" else math.log(len(counts))),
+        checksum=zlib.crc32(valid, corpus.checksum()),
+        two_examples=_two_examples,
+        validate=lambda: {"perplexity": float(np.exp(network.losses(valid, opening).mean()))},
+        finish=finish,
     )
-    metrics |= {
-        "valid_perplexity": min(best.scores),
-        "epoch_valid_perplexities": best.scores,
-        "best_epoch": 1 + int(np.argmin(best.scores)),
-    }
-    trained = NeuralLanguageModel(
-        corpus.tokenizer, corpus.vocabulary, Origin(config.kind, dataclasses.asdict(config), metrics), table.numpy()
-    )
-    trained.network = network_for(model)
-    return trained
 
 
-def _with_vectors(table: np.ndarray, words: list[str], start: WordVectors) -> np.ndarray:
-    found = {row: source for row, word in enumerate(words) if (source := start.find(word)) is not None}
-    if found:
-        given = start.vectors[list(found.values())]
-        table[list(found)] = given * _START_SIZE / max(np.sqrt(np.mean(given**2)), 1e-9)
-    return table
+def _two_examples(batch: Batch) -> Batch:
+    word = batch["word"].numpy()
+    word.reshape(-1)[2:] = -1
+    return batch | {"word": tf.constant(word)}

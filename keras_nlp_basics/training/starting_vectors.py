@@ -4,6 +4,8 @@ import dataclasses
 import os
 from typing import Any
 
+import numpy as np
+
 from keras_nlp_basics.errors import OptionError
 from keras_nlp_basics.inference.loading import load
 from keras_nlp_basics.inference.word_vectors import IMPORTED, WordVectors
@@ -28,3 +30,12 @@ class StartingVectors:
                 "keep_case": self.options.get("keep_case", start.tokenizer.keep_case),
             }
         return start, dataclasses.replace(config, **inherited)
+
+
+def with_vectors(table: np.ndarray, words: list[str], start: WordVectors, size: float) -> np.ndarray:
+    """Give the rows of known words their vectors, scaled to this root mean square."""
+    found = {row: source for row, word in enumerate(words) if (source := start.find(word)) is not None}
+    if found:
+        given = start.vectors[list(found.values())]
+        table[list(found)] = given * size / max(np.sqrt(np.mean(given**2)), 1e-9)
+    return table

@@ -1,72 +1,114 @@
-"""Fitting skip-gram or CBOW to an encoded corpus."""
+"""The job of skip-gram or CBOW."""
 
+import dataclasses
 import math
+import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
+import tensorflow as tf
 
 from keras_nlp_basics import models, pipelines
 from keras_nlp_basics.config import WordVectorConfig
+from keras_nlp_basics.inference.model import Origin
+from keras_nlp_basics.inference.word_vectors import WordVectors
+from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.models.word2vec import OUTPUT, TARGET
 from keras_nlp_basics.text.corpus import Corpus
-from keras_nlp_basics.training.fit import fit, prepare_tensorflow
+from keras_nlp_basics.text.subwords import Subwords, learn_subwords
+from keras_nlp_basics.training.devices import Devices
 from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep, fused_batch_size
-from keras_nlp_basics.training.steps import AutomaticStep
+from keras_nlp_basics.training.job import Job, Logs
+from keras_nlp_basics.training.steps import AutomaticStep, Batch, times
 
 # A skip-gram vector predicts the centres round it, so its left context is the centres that have it on their right.
 _MIRRORED = {"both": "both", "left": "right", "right": "left"}
+_SAFE_REPEATS = 32
+_DENSE_USES = 8  # A softmax pushes a word away about as often as that many negatives would.
+_COUNTERS = 1 << 15  # Rows share counters, so that counting costs the same for any vocabulary.
+_VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 50, 2048
 
 
-def fit_word2vec(
-    corpus: Corpus,
-    config: WordVectorConfig,
-    initial: Sequence[np.ndarray],
-    folder: Path,
-    callbacks: Sequence[keras.callbacks.Callback],
-    verbose: bool,
-) -> tuple[np.ndarray, np.ndarray | None, dict[str, Any]]:
-    """Return the target matrix, the context matrix if the loss has one, and metrics.
+class SummedStep(AutomaticStep):
+    """Follows the summed loss, as word2vec does, so that a rate means the same at any batch size."""
 
-    `initial` holds the first rows of the target matrix, and perhaps of the context matrix.
-    """
-    assert config.epochs and config.subsample is not None
-    prepare_tensorflow(config.threads)
-    counts = corpus.vocabulary.counts
-    model = getattr(models, config.kind)(counts, config, frozen_rows=len(initial[0]) if config.freeze else 0)
-    target, context = model.get_layer(TARGET).table, model.get_layer(OUTPUT).table
-    for table, rows in zip((target, context), initial, strict=False):
-        table.value[: len(rows)].assign(rows)
-    batch_size = fused_batch_size(config, int(counts.sum())) if config.fused else config.batch_size
-    data = pipelines.windows(
-        corpus,
-        window=config.window,
-        window_side=_MIRRORED[config.window_side] if config.kind == "skipgram" else config.window_side,
-        fixed_window=config.fixed_window,
-        subsample=config.subsample,
-        negatives=config.noise_words,
-        noise_exponent=config.noise_exponent,
-        batch_size=batch_size,
-        seed=config.seed,
+    steps_a_call = 64
+
+    def scaled(self, gradient: Tensor, batch: Batch, predictions: Tensor) -> Tensor:
+        """Word by word, a frequent row's error would shrink as it moved; summed over a batch, it would overshoot."""
+        if isinstance(gradient, tf.IndexedSlices):
+            rows = uses = gradient.indices
+        else:
+            tokens = tf.distribute.get_replica_context().all_gather(batch["tokens"], 0)
+            rows, uses = tf.range(gradient.shape[0]), tf.tile(tokens, [_DENSE_USES])
+        repeats = tf.math.unsorted_segment_sum(tf.ones_like(uses, tf.float32), uses % _COUNTERS, _COUNTERS)
+        return times(gradient, 1 / tf.maximum(tf.gather(repeats, rows % _COUNTERS) / _SAFE_REPEATS, 1)[:, None])
+
+
+def word2vec_job(corpus: Corpus, valid: Corpus | None, config: WordVectorConfig, initial: Sequence[np.ndarray]) -> Job:
+    """`initial` holds the first rows of the target matrix, and perhaps of the context matrix."""
+    devices, counts = Devices(config), corpus.vocabulary.counts
+    features, parts = learn_subwords(corpus.vocabulary, *config.subwords) if config.subwords else (None, None)
+    size = max(config.batch_size // devices.replicas, 2 * config.window + 1)  # No window crosses a batch.
+    size = fused_batch_size(config, int(counts.sum())) if config.fused else size
+    with devices.scope():
+        model = getattr(models, config.kind)(counts, config, len(initial[0]) if config.freeze else 0, parts)
+        target, context = model.get_layer(TARGET).table, model.get_layer(OUTPUT).table
+        for table, rows in zip((target, context), initial, strict=False):
+            table.assign(np.concatenate((rows, table.numpy()[len(rows) :])))
+        # On a CPU, XLA speeds up plain SGD, and slows down whatever must sum repeated rows.
+        compiled = devices.compiles or not (config.distribute or config.rule != "sgd" or config.weight_decay)
+        step = FusedWord2VecStep(model, config, size) if config.fused else SummedStep(model, config, compiled)
+
+    def windows(text: Corpus, batch_size: int, first_epoch: int = 0) -> tf.data.Dataset:
+        return pipelines.windows(
+            text,
+            window=config.window,
+            window_side=_MIRRORED[config.window_side] if config.kind == "skipgram" else config.window_side,
+            fixed_window=config.fixed_window,
+            subsample=config.subsample or 0,
+            negatives=config.noise_words,
+            noise_exponent=config.noise_exponent,
+            batch_size=batch_size,
+            seed=config.seed,
+            first_epoch=first_epoch,
+        )
+
+    held = list(windows(valid, _VALIDATION_BATCH_SIZE).take(_VALIDATION_BATCHES)) if valid else []
+    evaluate = tf.function(lambda batch: model(batch), autograph=False, reduce_retracing=True)
+
+    def validate() -> Logs:
+        outputs = list(map(evaluate, held))
+        loss, predictions = (sum(float(np.sum(each[name])) for each in outputs) for name in ("loss", "predictions"))
+        return {"loss": loss / max(predictions, 1)}
+
+    def finish(metrics: dict[str, Any]) -> WordVectors:
+        metrics |= {"corpus_words": corpus.words, "step": "fused" if config.fused else "automatic"}
+        own, outputs, subwords = target.numpy(), None if config.loss == "hierarchical" else context.numpy(), None
+        if features and parts is not None:
+            own, subwords = Subwords.from_trained(features, parts, own)
+        # Vectors that were put into the target matrix alone are to be found there, and so are those of new words.
+        matrix = config.default_matrix if outputs is not None and len(initial) != 1 and not subwords else "target"
+        origin = Origin(config.kind, dataclasses.asdict(config), metrics)
+        return WordVectors(corpus.tokenizer, corpus.vocabulary, origin, own, outputs, matrix, subwords)
+
+    return Job(
+        step=step,
+        devices=devices,
+        batches=lambda replica, epoch: windows(corpus.shard(replica, devices.replicas), size, epoch),
+        size=corpus.words,
+        worst_loss=20 * max(config.noise_words + 1, math.log(len(counts))),
+        checksum=zlib.crc32(str(valid and valid.checksum()).encode(), corpus.checksum()),
+        two_examples=_one_pair,
+        validate=validate if valid else None,
+        finish=finish,
     )
-    total_steps = len(data) * config.epochs
-    step = (
-        FusedWord2VecStep(model, total_steps, config, batch_size)
-        if config.fused
-        else AutomaticStep(model, total_steps, keras.optimizers.SGD(config.learning_rate))
-    )
-    untrained_loss = max(config.noise_words + 1, math.log(len(counts)))
-    metrics = fit(
-        step,
-        data,
-        config,
-        folder,
-        words=corpus.words,
-        worst_loss=20 * untrained_loss,
-        callbacks=callbacks,
-        verbose=verbose,
-    )
-    metrics["step"] = "fused" if config.fused else "automatic"
-    return target.numpy(), None if config.loss == "hierarchical" else context.numpy(), metrics
+
+
+def _one_pair(batch: Batch) -> Batch:
+    """Any more, and one word could be another's context and negative at once."""
+    centre = int(np.argmax(batch["first"] < batch["last"]))
+    pair = [centre, centre + 1 if batch["last"][centre] > centre else centre - 1]
+    chosen = {name: tf.gather(batch[name], pair) for name in ("tokens", "negatives")}
+    return chosen | {"first": tf.constant([0, 1]), "last": tf.constant([1, 1])}

@@ -2,68 +2,47 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from keras_nlp_basics.config import WORD_VECTORS, WordVectorConfig
+from keras_nlp_basics.config import WordVectorConfig
 from keras_nlp_basics.errors import DataError, OptionError
-from keras_nlp_basics.inference.model import Origin
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.kernels.lookup import LINE_END_ID
 from keras_nlp_basics.text.corpus import Corpus
-from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
-from keras_nlp_basics.training.corpus import chosen_words
-from keras_nlp_basics.training.run import run
+from keras_nlp_basics.training.corpus import chosen_words, sources
+from keras_nlp_basics.training.job import Job
 from keras_nlp_basics.training.starting_vectors import StartingVectors
 
 log = logging.getLogger(__name__)
 
 
-def train_word_vectors(
-    data: Data,
-    model: str = "skipgram",
-    *,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    export: bool = True,
-    callbacks: Sequence[Any] = (),
-    verbose: bool = True,
-    **options: Any,
-) -> WordVectors:
-    """Train `skipgram` or `cbow` on a path, or on an iterable of strings, token lists or `Path`s.
-
-    The options are the flags of `knb train`, with underscores; `vectors` may also be a `WordVectors`. With `out`,
-    the model is saved there as it is by the command, with a SavedModel unless `export` is False.
-    """
-    if model not in WORD_VECTORS:
-        raise OptionError(f"model must be skipgram or cbow, not {model!r}.")
-    starting = StartingVectors(options)
-    checked = WORD_VECTORS[model].from_options(starting.options)
+def plan_word_vectors(
+    data: Data, valid: Data | None, checked: WordVectorConfig, starting: StartingVectors
+) -> Callable[[Path], Job]:
     if checked.freeze and checked.vectors is None:
         raise OptionError("--freeze needs --vectors.")
-    source = Source(data, checked.encoding, checked.text_column)
+    source, valid_source = sources(data, valid, checked)
 
-    def train(folder: Path) -> WordVectors:
+    def prepare(folder: Path) -> Job:
         start, config = starting.open(checked)
         corpus, start_rows = _encode(source, config, start, folder)
         config = dataclasses.replace(config.suited_to(corpus.words), tokenizer=corpus.tokenizer.name)
         log.info("%s words, with a vocabulary of %s", f"{corpus.words:,}", f"{len(corpus.vocabulary):,}")
+        held = None
+        if valid_source:
+            held = Corpus.read(valid_source, corpus.tokenizer, folder).restricted_to(corpus.vocabulary.words)
+            _check_trainable(held)
 
-        from keras_nlp_basics.training.word2vec import fit_word2vec
+        from keras_nlp_basics.training.word2vec import word2vec_job
 
-        initial = _initial_tables(start, start_rows, config) if start else ()
-        target, context, metrics = fit_word2vec(corpus, config, initial, folder, callbacks, verbose)
-        # Vectors that were put into the target matrix alone are to be found there.
-        matrix = config.default_matrix if context is not None and len(initial) != 1 else "target"
-        origin = Origin(config.kind, dataclasses.asdict(config), {"corpus_words": corpus.words, **metrics})
-        return WordVectors(corpus.tokenizer, corpus.vocabulary, origin, target, context, matrix)
+        return word2vec_job(corpus, held, config, _initial_tables(start, start_rows, config) if start else ())
 
-    return run(train, out, overwrite, export)
+    return prepare
 
 
 def _encode(

@@ -1,0 +1,155 @@
+"""Commands for classifiers."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from keras_nlp_basics.cli.common import (
+    Arguments,
+    Commands,
+    Parser,
+    add_command,
+    add_input,
+    one_line,
+    open_classifier,
+    print_lines,
+    to_json,
+)
+from keras_nlp_basics.errors import OptionError
+
+if TYPE_CHECKING:
+    from keras_nlp_basics.inference.classifier import TextClassifier
+    from keras_nlp_basics.text.records import Records
+
+_FORMULA, _NUMBER = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]"), re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
+_MOST_SHOWN_CLASSES = 20  # in a confusion matrix
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "predict", predict)
+    add_input(parser)
+    parser.add_argument("--top", metavar="K", type=int, help="also list the K likeliest labels")
+    add_threshold(parser)
+    parser.add_argument("--csv", action="store_true", help="print CSV, with a header")
+    parser.add_argument(
+        "--keep", metavar="COLUMNS", nargs="?", const="", help="repeat the input's columns: all, or these, with commas"
+    )
+
+    parser = add_command(commands, "explain", explain)
+    parser.add_argument("text", metavar="TEXT", nargs="?", help="(default: show the strongest features of each class)")
+    parser.add_argument("--top", metavar="K", type=int, default=10, help="how many features (default: 10)")
+
+
+def add_threshold(parser: Parser) -> None:
+    parser.add_argument("--threshold", metavar="P", type=float, help="give no label that is less likely than this")
+
+
+def predict(arguments: Arguments) -> None:
+    """The label of each record, and its probability."""
+    if arguments.json and arguments.csv:
+        raise OptionError("give --json or --csv, not both.")
+    model, writer = open_classifier(arguments.directory), None
+    reader = model.reader(labelled=False, encoding=arguments.encoding, text_column=arguments.text_column)
+    for records in reader.read(arguments.file):
+        answers = list(_answers(model, records.texts, arguments.top, arguments.threshold))
+        if arguments.keep is not None:
+            answers = list(map(_beside, _kept(records, arguments.keep), answers))
+        if arguments.json:
+            print_lines(map(to_json, answers))
+        elif arguments.csv or arguments.keep is not None:
+            for answer in answers:
+                if writer is None or not answer.keys() <= set(writer.fieldnames):
+                    if writer:
+                        raise OptionError("the records have different fields. Name some with --keep, or use --json.")
+                    writer = csv.DictWriter(sys.stdout, list(answer))
+                    writer.writerow({name: _cell(name) for name in answer})
+                writer.writerow({name: _cell(value) for name, value in answer.items()})
+            sys.stdout.flush()
+        else:
+            print_lines(map(_as_text, answers))
+
+
+def _answers(
+    model: "TextClassifier", texts: list[str], top: int | None, given: float | None
+) -> Iterator[dict[str, Any]]:
+    least, listed = model.threshold(given), top is not None or model.multi_label
+    cut = least if given is not None or top is None else 0
+    for ranking in model.top(texts, top if top is not None else len(model.classes) if model.multi_label else 1):
+        label, probability = ranking[0]
+        answer: dict[str, Any] = {
+            "label": label if probability >= least else None,
+            "probability": round(probability, 7),
+        }
+        if listed:
+            answer["predicted"] = [label for label, p in ranking if p >= cut]
+            answer["probabilities"] = [round(p, 7) for _, p in ranking if p >= cut]
+        yield answer
+
+
+def _kept(records: "Records", names: str) -> Iterator[dict[str, Any]]:
+    from keras_nlp_basics.text.columns import matching, no_column
+
+    for row in records.rows:
+        if names and not matching(tuple(row), names):
+            raise no_column("the input", row, names, "--keep")
+        yield {name: row[name] for name in matching(tuple(row), names)} if names else row
+
+
+def _beside(row: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
+    """The input's own `label`, or any other name that the answer has too, gets a prefix."""
+
+    def free(name: str) -> str:
+        return free("input_" + name) if name in answer or name in row else name
+
+    return {free(name) if name in answer else name: value for name, value in row.items()} | answer
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run a cell that looks like a formula."""
+    text = "" if value is None else to_json(value) if isinstance(value, list | dict) else str(value)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _as_text(answer: dict[str, Any]) -> str:
+    pairs = [(answer["label"], answer["probability"])]
+    if "predicted" in answer:
+        pairs = list(zip(answer["predicted"], answer["probabilities"], strict=True))
+    return "\t".join(f"{one_line(_cell(label))}\t{probability:.4f}" for label, probability in pairs)
+
+
+def explain(arguments: Arguments) -> None:
+    """The features that weigh most in a linear model, or in one of its predictions."""
+    model = open_classifier(arguments.directory)
+    if arguments.text is None:
+        found = model.strongest(arguments.top)
+    else:
+        found = {model.top([arguments.text], 1)[0][0][0]: model.explain(arguments.text, arguments.top)}
+    for label, pairs in found.items():
+        if arguments.json:
+            print_lines(
+                [to_json({"label": label, "features": [n for n, _ in pairs], "weights": [w for _, w in pairs]})]
+            )
+        else:
+            print_lines([one_line(label), *(f"  {weight:7.3f}  {name}" for name, weight in pairs)])
+
+
+def report_lines(report: dict[str, Any]) -> Iterator[str]:
+    labels = [one_line(each["label"]) for each in report["classes"]]
+    width = max(5, *map(len, labels))
+    yield "accuracy {accuracy:.4f}, macro-F1 {macro_f1:.4f}, on {records:,} records".format(**report)
+    if report["unlabelled"]:
+        yield f"left out {report['unlabelled']:,} records with no label"
+    yield f"\n{'class':{width}}  precision  recall      F1  records"
+    for label, each in zip(labels, report["classes"], strict=True):
+        yield f"{label:{width}}  " + "{precision:9.4f}  {recall:6.4f}  {f1:6.4f}  {support:7,}".format(**each)
+    if report["confusion"] and len(labels) <= _MOST_SHOWN_CLASSES:
+        yield "\nrows are true, and columns predicted"
+        for label, row in [("", [label[:8] for label in labels]), *zip(labels, report["confusion"], strict=True)]:
+            yield f"{label:{width}}" + "".join(f" {cell:>8}" for cell in row)
+    yield "\n k  precision  recall"
+    yield from ("{k:2}  {precision:9.4f}  {recall:6.4f}".format(**each) for each in report["at_k"])
+    yield "\nthreshold  coverage  accuracy"
+    covered = (each for each in report["thresholds"] if each["coverage"])
+    yield from ("{threshold:9.2f}  {coverage:8.4f}  {accuracy:8.4f}".format(**each) for each in covered)

@@ -1,0 +1,1 @@
+"""TensorFlow Serving's REST protocol, over a folder of SavedModels."""

@@ -1,0 +1,203 @@
+"""Training classifiers: everything that can be settled before TensorFlow is imported."""
+
+import dataclasses
+import logging
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keras_nlp_basics.config import ClassifierConfig, LogisticConfig, MlpConfig
+from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.inference.word_vectors import WordVectors
+from keras_nlp_basics.text.features import Features, Lengths
+from keras_nlp_basics.text.labelled import ExampleFile, Examples, LabelledCorpus
+from keras_nlp_basics.text.records import Reader, as_label, name_of
+from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.text.tokens import Tokens
+from keras_nlp_basics.text.vocabulary import Vocabulary
+from keras_nlp_basics.text.weighting import FeatureCounts
+from keras_nlp_basics.threads import map_ahead
+from keras_nlp_basics.training.classifier_search import Search
+from keras_nlp_basics.training.corpus import chosen_words
+from keras_nlp_basics.training.job import Job
+from keras_nlp_basics.training.starting_vectors import StartingVectors
+
+log = logging.getLogger(__name__)
+_HELD_SHARE, _MOST_HELD, _FEWEST_HELD, _MOST_VALID = 0.04, 5000, 100, 50_000
+_PLENTY_OF_WORDS = 500_000
+
+
+class ClassifierData(NamedTuple):
+    tokenizer: Tokenizer
+    features: Features
+    scales: np.ndarray
+    weighting: str
+    classes: list[str]
+    class_weights: np.ndarray | None
+    examples: ExampleFile
+    valid: Examples | None
+    factor: float  # that calibrates the scores, where there is no validation data
+    initial: np.ndarray | None  # the first rows of the table
+    checksum: int
+    metrics: dict[str, Any]
+
+
+def plan_classifier(
+    data: Any, valid: Any, checked: ClassifierConfig, starting: StartingVectors
+) -> Callable[[Path], Job]:
+    if isinstance(checked, MlpConfig) and checked.freeze and checked.vectors is None:
+        raise OptionError("--freeze needs --vectors.")
+    reading = {name: getattr(checked, name) for name in ("encoding", "text_column", "label_column", "label_separator")}
+    records = Reader(classifying=True, **reading).read(data)
+    valid_records = None if valid is None else Reader(classifying=True, split="validation", **reading).read(valid)
+
+    def prepare(folder: Path) -> Job:
+        start, config = starting.open(checked)
+        read = partial(LabelledCorpus, tokenizer=Tokenizer(config.tokenizer, config.keep_case), folder=folder)
+        corpus = read(records, name_of(data), seed=config.seed, keep_unlabelled=config.multi_label)
+        config = _suited(config, corpus, start)
+        held = valid_records and read(valid_records, name_of(valid), keep_unlabelled=config.multi_label)
+        prepared, settled = _featurize(corpus, held, config, start, folder)
+
+        from keras_nlp_basics.training.classifier_job import classifier_job
+
+        return classifier_job(prepared, settled, dataclasses.replace(config, min_count=checked.min_count))
+
+    return prepare
+
+
+def _suited(config: ClassifierConfig, corpus: LabelledCorpus, start: WordVectors | None) -> ClassifierConfig:
+    multi_label, name = config.multi_label or corpus.most_labels > 1, corpus.corpus.name
+    if corpus.records < 2 or (len(corpus.classes) < 2 and not multi_label):
+        raise DataError(f"every record of {name} has the label {corpus.classes[0]!r:.60}. A classifier needs two.")
+    if len(corpus.classes) > 100 and corpus.class_counts.max() == 1:
+        raise DataError(f"no two records of {name} have the same label. Check --label-column.")
+    min_count = config.min_count or 1 + (corpus.corpus.words > _PLENTY_OF_WORDS)
+    if start:  # Given vectors are of single words, and those that training never saw must count too.
+        config = dataclasses.replace(config, ngrams=config.ngrams or 1, weighting=config.weighting or "tf-idf")
+    return dataclasses.replace(config, multi_label=multi_label, min_count=min_count)
+
+
+def _class_weights(config: ClassifierConfig, corpus: LabelledCorpus) -> np.ndarray | None:
+    if config.class_weights in (None, "balanced"):
+        return corpus.class_counts.mean() / corpus.class_counts if config.class_weights else None
+    named = {as_label(label): weight for label, weight in config.named_weights().items()}
+    for label in named.keys() - set(corpus.classes):
+        raise OptionError(f"--class-weights names {label!r}, which is not among {', '.join(corpus.classes[:20])}.")
+    weights = np.array([named.get(label, 1.0) for label in corpus.classes])
+    return weights / np.average(weights, weights=corpus.class_counts)  # So that the rate keeps its meaning.
+
+
+def _featurize(
+    corpus: LabelledCorpus,
+    held: LabelledCorpus | None,
+    config: ClassifierConfig,
+    start: WordVectors | None,
+    folder: Path,
+) -> tuple[ClassifierData, ClassifierConfig]:
+    """Return the data, and the config with nothing left open."""
+    tokenizer, classes, class_weights = corpus.corpus.tokenizer, corpus.classes, _class_weights(config, corpus)
+    given: dict[str, int] = {}
+    for row, word in enumerate(tokenizer.normalize(start.words) if start else ()):
+        given.setdefault(word, row)
+    vocabulary = corpus.corpus.vocabulary.only([*given, *chosen_words(corpus.corpus, config)])
+    search = Search(corpus, vocabulary, config, class_weights)
+    lengths, weighting, _ = search.best
+    features = _learn_features(corpus, vocabulary, lengths, config, len(given))
+    described = f"{lengths}, {weighting}"
+    log.info(
+        "%s records, %s classes, %s features: %s", f"{corpus.records:,}", len(classes), f"{len(features):,}", described
+    )
+
+    def counted(source: LabelledCorpus) -> Iterator[Examples]:
+        return map_ahead(lambda bucket: Examples(features.count(bucket[0]), bucket[1]), source, config.threads)
+
+    buckets, valid = counted(corpus), _validation(counted(held), held, classes, config.multi_label) if held else None
+    # Trials on all the data have calibrated a linear model already, and then no record need be spared.
+    wanted = min(int(corpus.records * _HELD_SHARE), _MOST_HELD)
+    if config.patience or config.schedule == "plateau":
+        wanted = max(wanted, min(corpus.records // 5, _FEWEST_HELD))
+    elif wanted < _FEWEST_HELD or (search.share == 1 and config.fused):
+        wanted = 0
+    if wanted and not held:
+        valid, buckets = _set_aside(buckets, wanted)
+    counts = ExampleFile(buckets, folder)
+    scales = FeatureCounts(counts, len(features), len(classes)).scales(weighting)
+
+    def weighted(examples: Examples) -> Examples:
+        return Examples(examples.bags.weighted(scales, weighting == "tf-idf"), examples.labels)
+
+    examples, settled = (
+        ExampleFile(map_ahead(weighted, counts, config.threads), folder),
+        _settled(config, search, corpus),
+    )
+    chosen = {name: getattr(settled, name) for name in ("ngrams", "char_ngrams", "weighting", "epochs", "min_count")}
+    chosen |= {"learning_rate": settled.rate, "weight_decay": settled.weight_decay}
+    metrics = {"records": corpus.records, "left_out": corpus.left_out, "features": len(features), "chosen": chosen}
+    if config.fused and search.share == 1:
+        metrics["cross_validated_accuracy"] = search.calibration.accuracy
+    return ClassifierData(
+        tokenizer,
+        features,
+        scales,
+        weighting,
+        classes,
+        class_weights,
+        examples,
+        valid and weighted(valid),
+        search.calibration.factor if config.fused else 1.0,
+        start.vectors[list(given.values())] if start else None,
+        zlib.crc32(str(held and held.checksum).encode(), corpus.checksum),
+        metrics,
+    ), settled
+
+
+def _learn_features(
+    corpus: LabelledCorpus, vocabulary: Vocabulary, lengths: Lengths, config: ClassifierConfig, given: int
+) -> Features:
+    """The vocabulary's first `given` words are the first features, whether or not they occur."""
+    leading = [Tokens.from_lists([[word] for word in vocabulary.words[:given]])] if given else []
+    features, counts = Features.learn(chain(leading, (tokens for tokens, _ in corpus)), vocabulary, lengths)
+    counts[:given] = np.iinfo(counts.dtype).max
+    return features.commonest(counts, config.min_count or 1, given + config.feature_limit(len(corpus.classes)))
+
+
+def _set_aside(buckets: Iterator[Examples], wanted: int) -> tuple[Examples, Iterator[Examples]]:
+    """The records are in random order, so the first will do."""
+    taken: list[Examples] = []
+    while sum(len(each.labels) for each in taken) < wanted:
+        taken.append(next(buckets))
+    first = Examples.join(taken)
+    held, rest = np.split(np.arange(len(first.labels)), [wanted])
+    return first.take(held), chain([first.take(rest)], buckets)
+
+
+def _validation(buckets: Iterator[Examples], held: LabelledCorpus, classes: list[str], multi_label: bool) -> Examples:
+    places = dict(zip(classes, range(len(classes)), strict=True))
+    bags, labels = _set_aside(buckets, min(held.records, _MOST_VALID))[0]
+    labels = -np.sort(-np.int32([*(places.get(label, -1) for label in held.classes), -1])[labels], axis=1)
+    if labels.max() < 0:
+        raise DataError(
+            f"{held.corpus.name} has none of the training data's labels. Its own start with {held.classes[0]!r}."
+        )
+    return Examples(bags, labels).take(np.flatnonzero((labels[:, 0] >= 0) | multi_label))
+
+
+def _settled(config: ClassifierConfig, search: Search, corpus: LabelledCorpus) -> ClassifierConfig:
+    lengths, weighting, pace = search.best
+    characters = (lengths.shortest, lengths.longest) if lengths.longest else (0,)
+    choices: dict[str, Any] = {"ngrams": lengths.words, "char_ngrams": characters, "weighting": weighting}
+    if isinstance(config, MlpConfig):
+        epochs = round(np.clip(config.usual_steps * config.batch_size / corpus.records, 2, 50))
+        return dataclasses.replace(config, epochs=config.epochs or epochs, **choices)
+    # More data than the trials saw needs fewer passes, and less holding back.
+    choices["epochs"] = config.epochs or max(round(pace.epochs * search.share**0.2), 3)
+    if isinstance(config, LogisticConfig) and config.rule == "sgd":
+        decay = float(f"{pace.decay * search.share**0.5:.2g}") if config.weight_decay is None else config.weight_decay
+        choices |= {"learning_rate": pace.rate, "weight_decay": decay}
+    return dataclasses.replace(config, **choices)
