@@ -88,7 +88,7 @@ def test_the_perceptron_follows_the_rule_and_averages_it():
 @pytest.mark.parametrize("kind", ["logistic", "perceptron"])
 @pytest.mark.parametrize(("classes", "labels"), [(2, [1]), (2, [0]), (5, [3]), (2, [0, 1]), (4, [2, -1])])
 def test_the_fused_step_follows_the_automatic_gradient(kind, classes, labels):
-    options = {"multi_label": len(labels) > 1} | ({"no_averaging": True} if kind == "perceptron" else {})
+    options = {"multi_label": len(labels) > 1, "dropout": 0} | ({"no_averaging": True} if kind == "perceptron" else {})
     config, random = knb.config.MODELS[kind](**options), np.random.default_rng(2)
     model = getattr(knb.models, kind)(9, classes, config)
     model.set_weights([random.normal(size=weight.shape) for weight in model.get_weights()])

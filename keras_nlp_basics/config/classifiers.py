@@ -31,6 +31,7 @@ class ClassifierConfig(KerasConfig):
         None, "the shortest and longest character n-grams; 0 for none (default: by trial)", least=0, most=LONGEST_NGRAM
     )
     weighting: Weighting | None = option(None, "the value of a feature (default: chosen by trial)")
+    dropout: float = option(0.0, "the share of features dropped", least=0, most=0.95)
     batch_size: int = option(64, "records in a batch of the automatic step", least=1, most=2**20)
 
     bias_input: ClassVar[float] = 1.0
@@ -80,6 +81,7 @@ class PerceptronConfig(ClassifierConfig):
     kind, default_rates = "perceptron", rates(*[1] * 7)
 
     schedule: Literal["constant"] = option("constant", "a perceptron's rate is always 1")
+    dropout: float = option(0.7, "the share of features hidden from each step", least=0, most=0.95)
     no_averaging: bool = option(False, "keep the last weights, and not the mean of all")
 
     def unused_options(self) -> dict[str, str]:
@@ -95,10 +97,9 @@ class PerceptronConfig(ClassifierConfig):
 class LogisticConfig(ClassifierConfig):
     """A linear classifier with calibrated probabilities. Start with this one."""
 
-    kind, default_rates, bias_input = "logistic", rates(2, 0.2, 0.2, 1, 100, 0.03, 0.03), 0.15
+    kind, default_rates, bias_input = "logistic", rates(2, 0.4, 0.4, 1, 200, 0.08, 0.05), 0.15
 
     loss: Literal["cross-entropy", "quadratic"] = option("cross-entropy", "the cost")
-    dropout: float = option(0.0, "the share of features dropped", least=0, most=0.95)
     batch_size: int = option(16, "records in a batch of the automatic step", least=1, most=2**20)
     step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
 
@@ -121,7 +122,7 @@ class MlpConfig(ClassifierConfig):
     """A classifier with a vector for each feature, and hidden layers."""
 
     kind, usual_steps = "mlp", 800
-    default_optimizer, default_rates = "adam", rates(1, 0.2, 0.2, 1, 10, 0.003, 0.003)
+    default_optimizer, default_rates = "adam", rates(1, 0.15, 0.15, 0.3, 5, 0.003, 0.003)
 
     dim: int = option(32, "the length of a feature's vector", least=1, most=4096)
     hidden: tuple[int, ...] = option((64,), "the units of each hidden layer", least=1, most=16384)

@@ -76,7 +76,8 @@ class NeuralLanguageModelConfig(KerasConfig):
     clip: float = option(1.0, "the longest gradient; 0 turns clipping off", least=0)
     schedule: Schedule = option("late", SCHEDULE_HELP)
 
-    default_optimizer, default_rates = "adam", rates(3, 0.5, 0.5, 2, 3, 0.003, 0.003)
+    default_optimizer, default_rates = "adam", rates(3, 0.3, 0.3, 1, 8, 0.005, 0.005)
+    usual_rate: ClassVar[float] = 0.003  # Adam's, beside Adagrad for the tables
     default_dropout: ClassVar[float] = 0.25
 
     def unused_options(self) -> dict[str, str]:
@@ -86,6 +87,10 @@ class NeuralLanguageModelConfig(KerasConfig):
         if self.loss in ("softmax", "hierarchical"):
             unused["samples"] = f"with --loss {self.loss}"
         return unused
+
+    @property
+    def rate(self) -> float:
+        return super().rate if self.optimizer else self.learning_rate or self.usual_rate
 
     @property
     def tied(self) -> bool:

@@ -89,7 +89,7 @@ class SkipGramConfig(WordVectorConfig):
 
     kind = "skipgram"
     default_epochs, default_matrix = 11, "target"
-    default_rates = rates(0.04, 0.004, 0.004, 0.1, 10, 0.005, 0.005)
+    default_rates = rates(0.04, 0.01, 0.01, 0.3, 30, 0.02, 0.02)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +98,6 @@ class CbowConfig(WordVectorConfig):
 
     kind = "cbow"
     default_epochs, default_matrix = 15, "sum"
-    default_rates = rates(0.05, 0.005, 0.005, 0.1, 10, 0.005, 0.005)
+    default_rates = rates(0.05, 0.01, 0.01, 0.3, 30, 0.02, 0.02)
 
     combine: Literal["mean", "sum"] = option("mean", "how the context's vectors become one")

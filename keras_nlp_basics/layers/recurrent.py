@@ -1,5 +1,6 @@
 """Elman, GRU and LSTM layers over packed sentences."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -61,14 +62,15 @@ class Recurrent(keras.layers.Layer):
         added = ops.zeros_like(given) + self.bias[1] if self.cell == "gru" else given
         recurrent = self.weight_dropout(ops.convert_to_tensor(self.recurrent_kernel), training=training)
         seen: list[Tensor] = []
+        product: Any = partial(ops.matmul, x2=recurrent)
         if training and keras.backend.backend() == "tensorflow":
-            added, recurrent = _one_gradient_product(added, recurrent, seen), ops.stop_gradient(recurrent)
+            added, product = _one_gradient_product(added, recurrent, seen), _product_with(recurrent)
         by_step = (ops.unstack(ops.reshape(x, (steps, -1, width))) for x in (given, added))
         outputs = []
         for x, base, kept in zip(*by_step, ops.unstack(ops.transpose(keep)[..., None]), strict=True):
             states = [part * kept for part in states]
             seen.append(states[0])
-            states = self._step(x, base + ops.matmul(states[0], recurrent), states)
+            states = self._step(x, base + product(states[0]), states)
             outputs.append(states[0])
         return ops.stack(outputs, axis=1), ops.concatenate(states, axis=1)
 
@@ -94,6 +96,15 @@ class Recurrent(keras.layers.Layer):
             "initializer": keras.initializers.serialize(self.initializer),
         }
         return super().get_config() | own
+
+
+def _product_with(recurrent: Tensor) -> Any:
+    """Multiplies by weights that get no gradient. It transposes them once, and not in every backward step."""
+    import tensorflow as tf
+
+    recurrent = tf.stop_gradient(recurrent)
+    transposed = tf.transpose(recurrent)
+    return tf.custom_gradient(lambda state: (state @ recurrent, lambda upstream: upstream @ transposed))
 
 
 def _one_gradient_product(added: Tensor, recurrent: Tensor, seen: list[Tensor]) -> Tensor:

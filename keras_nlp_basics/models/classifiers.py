@@ -14,8 +14,9 @@ Inputs = dict[str, keras.KerasTensor]
 def perceptron(features: int, classes: int, config: PerceptronConfig) -> keras.Model:
     """Rosenblatt's: the sign of w . x + b, or the greatest of those. SGD at a rate of 1 is its learning rule."""
     batch = _inputs()
+    values = keras.layers.Dropout(config.dropout, seed=config.seed + 1)(batch["values"])
     table = EmbeddingBag(features, score_count(classes, config.multi_label), initializer="zeros", name=BAG)
-    return _judged(batch, table(batch["ids"], batch["values"], batch["lengths"]), "perceptron", config)
+    return _judged(batch, table(batch["ids"], values, batch["lengths"]), "perceptron", config)
 
 
 def logistic(features: int, classes: int, config: LogisticConfig) -> keras.Model:

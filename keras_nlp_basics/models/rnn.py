@@ -9,6 +9,11 @@ from keras_nlp_basics.models.initializers import initializer
 from keras_nlp_basics.models.language_model import TABLE, predict_word, table_initializer
 
 
+def _dropout(config: RecurrentConfig, seed: int) -> keras.layers.Dropout:
+    """One mask serves all the steps of a lane, after Gal and Ghahramani (2016)."""
+    return keras.layers.Dropout(config.dropout or 0, (None, 1, None), seed)
+
+
 def rnn(counts: np.ndarray, config: RecurrentConfig) -> keras.Model:
     """P(w | all before) = softmax(U h + b), where h = cell(C(previous word), the h before).
 
@@ -19,7 +24,7 @@ def rnn(counts: np.ndarray, config: RecurrentConfig) -> keras.Model:
     width = config.hidden * (1 + (config.cell == "lstm"))
     state = keras.Input((config.layers * width,), name="state", optional=True)
     table = Lookup(len(counts), config.dim, table_initializer(config), name=TABLE)
-    x, states = keras.layers.Dropout(config.dropout or 0, seed=config.seed + 1)(table(previous)), []
+    x, states = _dropout(config, config.seed + 1)(table(previous)), []
     for depth in range(config.layers):
         seed = config.seed + 2 * depth + 2
         start = initializer(config, 2 * depth + 2)
@@ -27,7 +32,7 @@ def rnn(counts: np.ndarray, config: RecurrentConfig) -> keras.Model:
             config.hidden, config.cell, config.activation, config.recurrent_dropout, depth * width, seed, start
         )
         x, last = layer(x, keep, state)
-        x = keras.layers.Dropout(config.dropout or 0, seed=seed + 1)(x)
+        x = _dropout(config, seed + 1)(x)
         states.append(last)
     outputs = predict_word(x, word, table, counts, config) | {"state": keras.ops.concatenate(states, axis=1)}
     return keras.Model({"previous": previous, "word": word, "keep": keep, "state": state}, outputs, name="rnn")

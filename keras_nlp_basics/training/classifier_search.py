@@ -37,12 +37,12 @@ class Choice(NamedTuple):
 
 
 _PACES = Pace(10, 5, 3e-4), Pace(10, 2, 2e-3), Pace(10, 6, 0), Pace(20, 8, 0)
-_PERCEPTRON_PACES = Pace(10, 1, 0), Pace(4, 1, 0)
+_PERCEPTRON_PACES = Pace(15, 1, 0), Pace(30, 1, 0)
 
 
 def rule_of(config: ClassifierConfig, decay: float) -> Rule:
     if isinstance(config, PerceptronConfig):
-        return Rule(True, config.multi_label, config.bias_input)
+        return Rule(True, config.multi_label, config.bias_input, config.dropout)
     dropout = config.dropout if isinstance(config, LogisticConfig) else 0
     return Rule(False, config.multi_label, LogisticConfig.bias_input, float(dropout), float(decay))
 

@@ -193,7 +193,8 @@ def _settled(config: ClassifierConfig, search: Search, corpus: LabelledCorpus) -
     characters = (lengths.shortest, lengths.longest) if lengths.longest else (0,)
     choices: dict[str, Any] = {"ngrams": lengths.words, "char_ngrams": characters, "weighting": weighting}
     if isinstance(config, MlpConfig):
-        epochs = round(np.clip(config.usual_steps * config.batch_size / corpus.records, 2, 50))
+        steps = config.usual_steps * (len(corpus.classes) / 2) ** 0.3
+        epochs = round(np.clip(steps * config.batch_size / corpus.records, 2, 50))
         return dataclasses.replace(config, epochs=config.epochs or epochs, **choices)
     # More data than the trials saw needs fewer passes, and less holding back.
     choices["epochs"] = config.epochs or max(round(pace.epochs * search.share**0.2), 3)
