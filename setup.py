@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 SAMPLES = "keras_nlp_basics.samples"
 DEVELOPMENT = ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]
-DEVELOPMENT += ["dask[distributed]", "gensim>=4.4", "openpyxl", "scikit-learn>=1.6"]  # The tests use these.
+DEVELOPMENT += ["dask[distributed]", "gensim>=4.4", "openpyxl", "scikit-learn>=1.6", "selenium"]  # The tests use these.
 
 setup(
     name="keras-nlp-basics",

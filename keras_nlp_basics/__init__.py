@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from keras_nlp_basics.tasks.reranking import rerank
     from keras_nlp_basics.tasks.spelling import correct
     from keras_nlp_basics.text.corpus import Corpus
+    from keras_nlp_basics.text.records import read_texts
     from keras_nlp_basics.text.tokenizer import Tokenizer
+    from keras_nlp_basics.training.classifiers import encode_examples
     from keras_nlp_basics.training.diagnostics import find_learning_rate, overfit_check
     from keras_nlp_basics.training.linear import Perceptron
     from keras_nlp_basics.training.optimizers import SparseOptimizer
@@ -42,6 +44,7 @@ __all__ = [
     "WordVectors",
     "config",
     "correct",
+    "encode_examples",
     "evaluate_analogies",
     "evaluate_similarities",
     "find_learning_rate",
@@ -54,6 +57,7 @@ __all__ = [
     "overfit_check",
     "pipelines",
     "plots",
+    "read_texts",
     "rerank",
     "select",
     "serve",
@@ -62,7 +66,7 @@ __all__ = [
     "train_model",
     "train_word_vectors",
 ]
-_HOMES = {
+_HOMES = {"read_texts": "text.records","encode_examples": "training.classifiers",
     "TextClassifier": "inference.classifier",
     "Perceptron": "training.linear",
     "SparseOptimizer": "training.optimizers",

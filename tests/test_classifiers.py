@@ -19,7 +19,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 import keras_nlp_basics as knb
 from keras_nlp_basics.inference.class_report import ClassReport
 from keras_nlp_basics.scikit_learn import TextEstimator
-from keras_nlp_basics.text.bags import Bags
 from keras_nlp_basics.text.features import Features, Lengths
 from keras_nlp_basics.text.labelled import ExampleFile, Examples
 from keras_nlp_basics.text.tokens import Tokens
@@ -243,9 +242,9 @@ def test_the_estimator_works_in_scikit_learn():
 
 
 def test_a_model_trains_under_plain_compile_and_fit():
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    data = knb.pipelines.feature_bags(ExampleFile([Examples(Bags.from_matrix(corners), np.int32([[0], [0], [0], [1]]))]))
-    model = knb.models.logistic(2, 2, knb.config.LogisticConfig())
+    encoded = knb.encode_examples(rows(50), ngrams=1)
+    data = knb.pipelines.feature_bags(encoded.examples)
+    model = knb.models.logistic(len(encoded.features), len(encoded.classes), knb.config.LogisticConfig())
     model.compile(knb.SparseOptimizer("adam", 1.0))
-    model.fit(data.cache().repeat(200), verbose=0, shuffle=False, callbacks=[keras.callbacks.TerminateOnNaN()])
+    model.fit(data.cache().repeat(50), verbose=0, shuffle=False, callbacks=[keras.callbacks.TerminateOnNaN()])
     assert model.evaluate(data, verbose=0) < 0.05

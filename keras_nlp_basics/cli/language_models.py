@@ -174,6 +174,7 @@ def rerank(arguments: Arguments) -> None:
 def mix(arguments: Arguments) -> None:
     """Interpolate language models, with weights fitted on held-out text."""
     from keras_nlp_basics.storage.atomic import new_model_directory
+    from keras_nlp_basics.storage.directory import version_to_write
 
     with new_model_directory(arguments.out, arguments.overwrite) as folder:
         mixture = knb.mix(
@@ -182,7 +183,7 @@ def mix(arguments: Arguments) -> None:
             arguments.encoding,
             arguments.text_column,
         )
-        mixture.write(folder, version=None)
+        mixture.write(folder, version_to_write(arguments.out, None))
     if arguments.json:
         print_lines([to_json({"directory": arguments.out, "weights": mixture.weights.tolist(), **mixture.metrics})])
     else:

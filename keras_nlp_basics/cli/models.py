@@ -65,10 +65,11 @@ def export(arguments: Arguments) -> None:
 def import_(arguments: Arguments) -> None:
     """Make a model from another tool's file."""
     from keras_nlp_basics.storage.atomic import new_model_directory
+    from keras_nlp_basics.storage.directory import version_to_write
 
     with new_model_directory(arguments.out, arguments.overwrite) as folder:
         model = knb.import_file(arguments.file, limit=arguments.limit, encoding=arguments.encoding)
-        model.write(folder, version=None)
+        model.write(folder, version_to_write(arguments.out, None))
     summary = {"directory": arguments.out, "words": len(model.vocabulary)}
     print_lines([to_json(summary) if arguments.json else "saved {words:,} words to {directory}".format(**summary)])
 

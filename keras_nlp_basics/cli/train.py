@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--out", metavar="DIR", help="where the model goes (default: a new folder in saved_models)")
         add_overwrite(parser)
         parser.add_argument("--config", metavar="FILE", dest="file", help="take options from TOML, JSON or a model")
-        parser.add_argument("--no-export", action="store_true", help="write no SavedModel; ngram never does")
+        parser.add_argument("--no-export", action="store_true", help="write no SavedModel")
         parser.add_argument("--demonstrate", action="store_true", help=argparse.SUPPRESS)
         if issubclass(config, KerasConfig):
             _add_keras_actions(parser)

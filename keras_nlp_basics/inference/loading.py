@@ -1,6 +1,7 @@
 """Opening a model directory, whatever it holds."""
 
 import re
+from functools import lru_cache
 
 from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.inference.classifier import TextClassifier
@@ -25,6 +26,14 @@ def load(path: PathLike) -> Model:
     if (family := _FAMILIES.get(directory.manifest["kind"])) is None:
         raise DataError(f"{path} holds an unknown kind of model, {directory.manifest['kind']!r}. Try upgrading.")
     return family.open(directory)
+
+
+@lru_cache(8)
+def reopen(path: str, stamp: int, matrix: str | None) -> Model:
+    model = load(path)
+    if not model.directory or model.directory.stamp != stamp:
+        raise DataError(f"{path} has been replaced since the model was sent. Load it again.")
+    return model.word_vectors().using(matrix) if matrix else model
 
 
 def import_file(path: PathLike, *, limit: int | None = None, encoding: str = "utf-8") -> Model:

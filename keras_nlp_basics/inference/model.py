@@ -23,6 +23,7 @@ from keras_nlp_basics.storage.directory import (
     next_version,
     write_manifest,
 )
+from keras_nlp_basics.storage.keras_file import check_keras_file
 from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary, write_tokenizer, write_vocabulary
 from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -78,6 +79,14 @@ class Model(ABC):
     def _graph(self) -> Any:
         """The model as an `export.graph.Graph`."""
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A model from a folder travels to other processes as its path, and each maps the arrays once."""
+        from keras_nlp_basics.inference.loading import reopen  # It imports this module.
+
+        if not self.directory or self.directory.temporary:
+            return super().__reduce_ex__(protocol)
+        return reopen, (str(self.directory.location), self.directory.stamp, getattr(self, "matrix", None))
+
     @property
     def metrics(self) -> dict[str, Any]:
         return self.origin.metrics
@@ -112,9 +121,10 @@ class Model(ABC):
         """Load the functional model that was trained."""
         if not (self.directory and self.directory.has(KERAS_FILE)):
             raise DataError("this model was not trained through Keras.")
-        from keras_nlp_basics.models import load_keras_model
-
         with self.directory.reading(KERAS_FILE) as path:
+            check_keras_file(path)
+            from keras_nlp_basics.models import load_keras_model
+
             return load_keras_model(path)
 
     def save(self, path: PathLike, *, overwrite: bool = False, export: bool = False) -> None:
@@ -126,7 +136,7 @@ class Model(ABC):
     def _copy_training_files(self, folder: Path) -> None:
         source = self.directory
         # The directory may have been retrained or removed since it was opened.
-        if source and is_model(source.path) and ModelDirectory(source.path).manifest == source.manifest:
+        if source and is_model(source.path) and ModelDirectory(source.path).stamp == source.stamp:
             if source.has(KERAS_FILE):
                 shutil.copyfile(source.path / KERAS_FILE, folder / KERAS_FILE, follow_symlinks=False)
             if (source.path / LOGS).is_dir():

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 class Version:
     def __init__(self, folder: Path, number: int) -> None:
-        self.number, graph = number, harmless_graph(folder)
+        self.number, self.stamp, graph = number, _stamp(folder), harmless_graph(folder)
         self.signature_defs = {
             name: MessageToDict(signature, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
             for name, signature in graph.signature_def.items()
@@ -39,6 +39,11 @@ class Version:
         return [dict(zip(outputs, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
+def _stamp(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
 def _plain(array: np.ndarray) -> Any:
     return (np.frompyfunc(bytes.decode, 1, 1)(array) if array.dtype == object else array).tolist()
 
@@ -57,7 +62,8 @@ class Versions:
 
     def refresh(self) -> None:
         try:
-            if (number := next_version(self._folder) - 1) > self.current.number:
+            # A model that was replaced without an export starts its numbers again.
+            if (number := next_version(self._folder) - 1) and _stamp(self._folder / str(number)) != self.current.stamp:
                 self.current = Version(self._folder / str(number), number)
                 log.info("serving version %s", number)
         except (DataError, OSError) as error:  # It may still be being copied, so it is tried again.

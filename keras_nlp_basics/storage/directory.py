@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,17 @@ def next_version(serving: Path) -> int:
     return 1 + max((int(entry.name) for entry in serving.glob("*") if entry.name.isdecimal()), default=0)
 
 
+def version_to_write(path: PathLike, export: bool | None, usually: bool = False) -> int | None:
+    """The number of a new model's SavedModel, if any. One that replaces an exported model may be being served."""
+    number = next_version(Path(path, SERVING))
+    return number if (usually or number > 1 if export is None else export) else None
+
+
 class ModelDirectory:
     """Reads a model's files, and turns any fault in them into one line."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, temporary: bool = False) -> None:
+        self.path, self.location, self.temporary = Path(path), Path(path).absolute(), temporary
         if not (self.path / MANIFEST).is_file():
             if self.path.is_file():
                 raise DataError(f"{path} is a file, not a model directory. Make a model of it with `knb import`.")
@@ -63,11 +70,16 @@ class ModelDirectory:
             for name, kind in _MANIFEST_FIELDS.items():
                 self.require(isinstance(self.manifest[name], kind), f"{name} is not a {kind.__name__}")
 
+    @property
+    def stamp(self) -> int:
+        """It tells this model from another that has taken its place."""
+        return zlib.crc32(json.dumps(self.manifest).encode())
+
     def inside(self, name: str) -> Path:
         """A stranger's model could otherwise link to a file of ours, or to a device that never ends."""
-        path = self.path / name
-        if os.path.realpath(path) != os.path.join(os.path.realpath(self.path), os.path.normpath(name)):
-            raise DataError(f"{path} is a link, and a model must hold its own files. Copy it with `cp -rL`.")
+        path = self.location / name
+        if os.path.realpath(path) != os.path.join(os.path.realpath(self.location), os.path.normpath(name)):
+            raise _ForeignFileError(f"{path} is a link, and a model must hold its own files. Copy it with `cp -rL`.")
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise DataError(f"{path} is not an ordinary file.")
         return path
@@ -77,7 +89,7 @@ class ModelDirectory:
         path = self.inside(name)
         try:
             yield path
-        except _NewerFormatError:
+        except (_NewerFormatError, _ForeignFileError):
             raise
         except _FAULTS as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else getattr(error, "strerror", None) or error
@@ -105,8 +117,13 @@ class ModelDirectory:
             return array
 
 
+class _ForeignFileError(DataError):
+    pass
+
+
 class _NewerFormatError(DataError):
     pass
 
 
-_FAULTS = OSError, ValueError, KeyError, TypeError, EOFError, RecursionError, zipfile.BadZipFile, zlib.error
+_FAULTS: tuple[type[Exception], ...] = OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, SyntaxError, TokenError
+_FAULTS += EOFError, RecursionError, zipfile.BadZipFile, zlib.error, NotImplementedError

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.text.columns import TITLE_ROWS, Table, find_header, named_cells
+from keras_nlp_basics.text.files import LONGEST_RECORD
 
-LONGEST_CELL = 1 << 26
 _DELIMITERS = ",", ";", "\t", "|"
 _NO_DELIMITER = "\0"  # Text files never hold one.
 _QUOTED = re.compile('"((?:[^"]|"")*)"')
@@ -21,7 +21,7 @@ def split_lines(block: str) -> list[str]:
 
 def read_delimited(blocks: Iterator[str], name: str, wanted: Sequence[tuple[str, str]]) -> Iterator[Table]:
     """Yield the rows under the header that has the `wanted` columns, each given with the flag that chooses it."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     lines: list[str] = []
     for block in blocks:
         lines += split_lines(block)

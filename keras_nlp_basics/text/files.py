@@ -18,6 +18,7 @@ from keras_nlp_basics.errors import DataError
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 1 << 20
+LONGEST_RECORD = 1 << 28
 PathLike = str | os.PathLike[str]
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -107,14 +108,19 @@ def read_blocks(
 ) -> Iterator[str]:
     """Yield runs of lines. Unless they must be whole, a run may stop at a space in a very long one."""
     pending: list[str] = []
+    waiting = 0
     for text in read_text(path, encoding, translate):
-        cut = text.rfind("\n")
-        if cut < 0 and not whole_lines and sum(map(len, pending)) > BLOCK_BYTES:
+        cut = max(text.rfind("\n"), text.rfind("\r"))
+        if cut < 0 and not whole_lines and waiting > BLOCK_BYTES:
             cut = max(text.rfind(" "), text.rfind("\t"))
         if cut >= 0:
             yield "".join((*pending, text[: cut + 1]))
             pending.clear()
         pending.append(text[cut + 1 :])
+        waiting = len(pending[-1]) + (waiting if cut < 0 else 0)
+        if waiting > LONGEST_RECORD:
+            what = "line" if whole_lines else "word"
+            raise DataError(f"{display_name(path)} has a {what} of over {LONGEST_RECORD:,} characters. Split it.")
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:

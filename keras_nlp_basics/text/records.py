@@ -171,6 +171,11 @@ class Reader:
         return [] if value is None or (isinstance(value, float) and math.isnan(value)) else [str(value)]
 
 
+def read_texts(data: Any, encoding: str = "utf-8", text_column: str | None = None) -> list[str]:
+    """The text of each record of a path, a frame or a `tf.data.Dataset`."""
+    return [text for records in Reader(encoding, text_column).read(data) for text in records.texts]
+
+
 def _cells(table: Table, wanted: str, flag: str) -> Iterator[list[Any]]:
     for row, number in zip(table.rows, table.numbers, strict=True):
         if wanted in row:

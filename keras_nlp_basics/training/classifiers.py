@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,23 +51,36 @@ def plan_classifier(
 ) -> Callable[[Path], Job]:
     if isinstance(checked, MlpConfig) and checked.freeze and checked.vectors is None:
         raise OptionError("--freeze needs --vectors.")
-    reading = {name: getattr(checked, name) for name in ("encoding", "text_column", "label_column", "label_separator")}
-    records = Reader(classifying=True, **reading).read(data)
-    valid_records = None if valid is None else Reader(classifying=True, split="validation", **reading).read(valid)
 
     def prepare(folder: Path) -> Job:
-        start, config = starting.open(checked)
-        read = partial(LabelledCorpus, tokenizer=Tokenizer(config.tokenizer, config.keep_case), folder=folder)
-        corpus = read(records, name_of(data), seed=config.seed, keep_unlabelled=config.multi_label)
-        config = _suited(config, corpus, start)
-        held = valid_records and read(valid_records, name_of(valid), keep_unlabelled=config.multi_label)
-        prepared, settled = _featurize(corpus, held, config, start, folder)
+        encoded = _encode(data, valid, *starting.open(checked), folder)
 
         from keras_nlp_basics.training.classifier_job import classifier_job
 
-        return classifier_job(prepared, settled, dataclasses.replace(config, min_count=checked.min_count))
+        return classifier_job(*encoded)
 
     return prepare
+
+
+def encode_examples(data: Any, **options: Any) -> ClassifierData:
+    """Labelled data as `logistic` would see it under these options, for `pipelines.feature_bags`."""
+    return _encode(data, None, None, LogisticConfig.from_options(options), None, spare=False)[0]
+
+
+def _encode(
+    data: Any, valid: Any, start: WordVectors | None, config: ClassifierConfig, folder: Path | None, spare: bool = True
+) -> tuple[ClassifierData, ClassifierConfig, ClassifierConfig]:
+    """Return the data; the config with nothing left open; and the config to record."""
+    reading = {name: getattr(config, name) for name in ("encoding", "text_column", "label_column", "label_separator")}
+    tokenizer = Tokenizer(config.tokenizer, config.keep_case)
+
+    def read(source: Any, split: str, keep_unlabelled: bool) -> LabelledCorpus:
+        records = Reader(classifying=True, split=split, **reading).read(source)
+        return LabelledCorpus(records, name_of(source), tokenizer, folder, config.seed, keep_unlabelled)
+
+    held = None if valid is None else read(valid, "validation", config.multi_label)
+    corpus = read(data, "train", config.multi_label)
+    return *_featurize(corpus, held, _suited(config, corpus, start), start, folder, spare), config
 
 
 def _suited(config: ClassifierConfig, corpus: LabelledCorpus, start: WordVectors | None) -> ClassifierConfig:
@@ -98,9 +110,10 @@ def _featurize(
     held: LabelledCorpus | None,
     config: ClassifierConfig,
     start: WordVectors | None,
-    folder: Path,
+    folder: Path | None,
+    spare: bool,
 ) -> tuple[ClassifierData, ClassifierConfig]:
-    """Return the data, and the config with nothing left open."""
+    """Unless some records are `held` already, it may `spare` some for validation."""
     tokenizer, classes, class_weights = corpus.corpus.tokenizer, corpus.classes, _class_weights(config, corpus)
     given: dict[str, int] = {}
     for row, word in enumerate(tokenizer.normalize(start.words) if start else ()):
@@ -124,7 +137,7 @@ def _featurize(
         wanted = max(wanted, min(corpus.records // 5, _FEWEST_HELD))
     elif wanted < _FEWEST_HELD or (search.share == 1 and config.fused):
         wanted = 0
-    if wanted and not held:
+    if wanted and spare and not held:
         valid, buckets = _set_aside(buckets, wanted)
     counts = ExampleFile(buckets, folder)
     scales = FeatureCounts(counts, len(features), len(classes)).scales(weighting)

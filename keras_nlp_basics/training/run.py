@@ -15,7 +15,7 @@ from keras_nlp_basics.inference.language_model import LanguageModel
 from keras_nlp_basics.inference.model import Model
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.storage.atomic import CHECKPOINT, new_model_directory
-from keras_nlp_basics.storage.directory import LOGS, SERVING, ModelDirectory, next_version
+from keras_nlp_basics.storage.directory import LOGS, ModelDirectory, version_to_write
 from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.records import names_in
 from keras_nlp_basics.text.sources import Data
@@ -115,9 +115,8 @@ def train_model(
                 if out:
                     trained.write_projector(folder / LOGS)
             trained.origin.sources = {"data": names_in(data), "valid": names_in(valid)}
-            exports = out and (isinstance(config, KerasConfig) if export is None else export)
-            trained.write(folder, next_version(path / SERVING) if exports else None)
-        trained.directory = ModelDirectory(path)
+            trained.write(folder, version_to_write(path, export, isinstance(config, KerasConfig)) if out else None)
+        trained.directory = ModelDirectory(path, temporary=not out)
     except BaseException:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
