@@ -65,7 +65,9 @@ if __name__ == "__main__":
             started(*KNB, "serve", model, "--port=0") as (port, process),
             started(sys.executable, peer, model / "serving/1") as (plain_port, _),
         ):
-            runs = {name: lambda at=at: asyncio.run(load(at, 3000)) for name, at in [("ours", port), ("plain", plain_port)]}
+            runs = {
+                name: lambda at=at: asyncio.run(load(at, 3000)) for name, at in [("ours", port), ("plain", plain_port)]
+            }
             alternate(1, **runs)
             results = alternate(arguments.rounds, **runs)
             print("requests a second:", ratio(results["plain"], results["ours"], "seconds"))

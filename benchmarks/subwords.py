@@ -15,8 +15,12 @@ SETTINGS = "--char-ngrams 3 6 --tokenizer whitespace --epochs 5 --subsample 1e-4
 
 def quality(vectors: knb.WordVectors) -> Result:
     files = {"wordsim": "wordsim353.tsv", "simlex": "simlex999.txt"}
-    found = {name: knb.evaluate_similarities(vectors, CORPORA / "eval" / file)["spearman"] for name, file in files.items()}
-    return found | {"analogies": knb.evaluate_analogies(vectors, CORPORA / "eval/questions-words.txt", 30_000)["accuracy"]}
+    found = {
+        name: knb.evaluate_similarities(vectors, CORPORA / "eval" / file)["spearman"] for name, file in files.items()
+    }
+    return found | {
+        "analogies": knb.evaluate_analogies(vectors, CORPORA / "eval/questions-words.txt", 30_000)["accuracy"]
+    }
 
 
 def ours() -> Result:

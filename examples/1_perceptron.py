@@ -20,7 +20,9 @@ for panel in panels:
     wrong = [k for k, guess in enumerate(model.predict(points)) if guess != labels[k]]
     panel.contourf(x, y, model.weights[0] * x + model.weights[1] * y + model.bias > 0, cmap="RdBu", alpha=0.25)
     panel.scatter(*points.T, c=labels, cmap="RdBu", vmin=-1.4, vmax=1.4)
-    panel.set(title=f"w = {model.weights.round(1).tolist()}, b = {model.bias:g}: {len(wrong)} wrong", xticks=[], yticks=[])
+    panel.set(
+        title=f"w = {model.weights.round(1).tolist()}, b = {model.bias:g}: {len(wrong)} wrong", xticks=[], yticks=[]
+    )
     panel.title.set_size(10)
     for k in wrong[:1]:
         panel.scatter(*points[k], s=250, facecolors="none", edgecolors="black")

@@ -37,7 +37,9 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.5), layout="constraine
 # The neuron is sure and wrong. The quadratic cost's gradient has the factor p (1 - p), which is then almost nothing.
 for name in "quadratic", "cross-entropy":
     loss = knb.layers.ClassLoss(name)
-    path = descend(knb.SparseOptimizer("sgd", 0.5), lambda s, f=loss: f(s, tf.constant([[1]]), tf.ones(1)), [[-4.0]], 200)
+    path = descend(
+        knb.SparseOptimizer("sgd", 0.5), lambda s, f=loss: f(s, tf.constant([[1]]), tf.ones(1)), [[-4.0]], 200
+    )
     chances = tf.sigmoid(path[:, 0, 0]).numpy()
     print(f"{name}: right after {np.argmax(chances > 0.5)} steps")
     left.plot(chances, label=name)

@@ -66,7 +66,9 @@ __all__ = [
     "train_model",
     "train_word_vectors",
 ]
-_HOMES = {"read_texts": "text.records","encode_examples": "training.classifiers",
+_HOMES = {
+    "read_texts": "text.records",
+    "encode_examples": "training.classifiers",
     "TextClassifier": "inference.classifier",
     "Perceptron": "training.linear",
     "SparseOptimizer": "training.optimizers",

@@ -152,7 +152,9 @@ def test_sorted_rows_mix_across_buckets(monkeypatch):
 
 def test_class_weights_move_the_verdict():
     data = [("same words", "common")] * 150 + [("same words", "rare")] * 50
-    chances = [train(data, class_weights=w).probabilities(["same words"])[0, 1] for w in (None, "balanced", {"rare": 9})]
+    chances = [
+        train(data, class_weights=w).probabilities(["same words"])[0, 1] for w in (None, "balanced", {"rare": 9})
+    ]
     assert chances == pytest.approx([0.25, 0.5, 0.75], abs=0.1)
     with pytest.raises(knb.OptionError, match="rear"):
         train(data, class_weights="rear=2")
@@ -161,9 +163,14 @@ def test_class_weights_move_the_verdict():
 @pytest.mark.parametrize("model", ["perceptron", "logistic", "mlp"])
 def test_several_labels(model):
     pairs = zip(rows(400), rows(400, seed=1), strict=True)
-    frame = pd.DataFrame([(f"{a} {b}", [first, second]) for (a, first), (b, second) in pairs], columns=["text", "label"])
+    frame = pd.DataFrame(
+        [(f"{a} {b}", [first, second]) for (a, first), (b, second) in pairs], columns=["text", "label"]
+    )
     classifier = train(frame, model)
-    assert list(map(set, classifier.predict(["cat dog goat red blue green", "one two six five"]))) == [{*NAMES[:2]}, {NAMES[2]}]
+    assert list(map(set, classifier.predict(["cat dog goat red blue green", "one two six five"]))) == [
+        {*NAMES[:2]},
+        {NAMES[2]},
+    ]
     assert classifier.evaluate(frame)["accuracy"] > 0.95
 
 
@@ -190,7 +197,9 @@ def test_the_report_agrees_with_scikit_learn():
     np.testing.assert_allclose([list(each.values())[1:] for each in found["classes"]], np.transpose(expected))
     assert found["at_k"][2] == {"k": 3, "precision": np.sum(true != "new") / 600, "recall": np.mean(true != "new")}
     sure = chances.max(axis=1) >= 0.7
-    assert {"threshold": 0.7, "coverage": sure.mean(), "accuracy": (true == predicted)[sure].mean()} in found["thresholds"]
+    assert {"threshold": 0.7, "coverage": sure.mean(), "accuracy": (true == predicted)[sure].mean()} in found[
+        "thresholds"
+    ]
 
 
 def test_explanations_name_the_telling_features():
@@ -224,7 +233,11 @@ def test_the_commands_from_a_table_to_a_table(cli, tmp_path):
     assert [(each["label"], each["predicted"]) for each in answers] == [("NA", ["NA"]), (None, []), (None, [])]
     (tmp_path / "b.csv").write_text('body,label,n\n"one\ntwo",@x,-1\n-cat dog,,-2+3\n')
     kept = [row[:4] for row in csv.reader(io.StringIO(cli("predict", "m", "b.csv", "--keep").out))]
-    assert kept == [["body", "input_label", "n", "label"], ["one\ntwo", "'@x", "-1", "'=1+1"], ["'-cat dog", "", "'-2+3", "NA"]]
+    assert kept == [
+        ["body", "input_label", "n", "label"],
+        ["one\ntwo", "'@x", "-1", "'=1+1"],
+        ["'-cat dog", "", "'-2+3", "NA"],
+    ]
     assert cli("predict", "m", "b.csv", "--keep=n", "--json").json[1]["n"] == "-2+3"
     assert cli("explain", "m", "red blue", "--json").json[0]["label"] == "007"
     assert cli("score", "m").fails_with(1, "needs a language model")

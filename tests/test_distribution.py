@@ -54,17 +54,26 @@ def on_two_hosts(folder):
 
     def start(*command):
         for index, name in enumerate(names):
-            cluster = {"cluster": {"worker": ["10.0.0.1:2222", "10.0.0.2:2222"]}, "task": {"type": "worker", "index": index}}
+            cluster = {
+                "cluster": {"worker": ["10.0.0.1:2222", "10.0.0.2:2222"]},
+                "task": {"type": "worker", "index": index},
+            }
             environment = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
             environment["TF_CONFIG"] = json.dumps(cluster)
             inside = ["ip", "netns", "exec", name, sys.executable, *command]
-            started.append(subprocess.Popen(inside, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+            started.append(
+                subprocess.Popen(inside, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            )
         return started[-2:]
 
     try:
         steps = [f"netns add {names[1]}", f"-n {names[0]} link add wire type veth peer name wire netns {names[1]}"]
         for host, name in enumerate(names, 1):
-            steps += [f"-n {name} addr add 10.0.0.{host}/24 dev wire", f"-n {name} link set wire up", f"-n {name} link set lo up"]
+            steps += [
+                f"-n {name} addr add 10.0.0.{host}/24 dev wire",
+                f"-n {name} link set wire up",
+                f"-n {name} link set lo up",
+            ]
         for step in steps:
             subprocess.run(["ip", *step.split()], check=True)
         yield start
@@ -84,7 +93,17 @@ def test_two_workers(folder, on_two_hosts, knows_topics):
 
 
 def test_a_killed_worker_ends_the_job_and_it_resumes(folder, on_two_hosts):
-    command = ["-m", "keras_nlp_basics", "train", "logistic", "a.jsonl", "--distribute=multi-worker", "--out=m", "--no-export", "--json"]
+    command = [
+        "-m",
+        "keras_nlp_basics",
+        "train",
+        "logistic",
+        "a.jsonl",
+        "--distribute=multi-worker",
+        "--out=m",
+        "--no-export",
+        "--json",
+    ]
     chief, other = on_two_hosts(*command)
     while chief.poll() is None and not os.path.exists("m.partial/checkpoint.npz"):
         time.sleep(0.01)

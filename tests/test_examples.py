@@ -16,11 +16,15 @@ matplotlib.use("Agg")
 
 def kitten_purrs(out):
     counts, smoothed, neural = ([*map(float, pair)] for pair in re.findall(r"purrs (\S+), barks (\S+)", out))
-    return "lookup: True" in out and counts == [0, 0] and smoothed[0] > 0 and neural[0] > 10 * max(neural[1], smoothed[0])
+    return (
+        "lookup: True" in out and counts == [0, 0] and smoothed[0] > 0 and neural[0] > 10 * max(neural[1], smoothed[0])
+    )
 
 
 SHOWS = {
-    "1_perceptron": lambda out: re.search(r"(?s)2\. -2\. -2\.] b = 1.0 predicts 1.*accuracy (0.9|1).*'English', 'not', 'not'", out),
+    "1_perceptron": lambda out: re.search(
+        r"(?s)2\. -2\. -2\.] b = 1.0 predicts 1.*accuracy (0.9|1).*'English', 'not', 'not'", out
+    ),
     "2_xor": lambda out: re.search(r"(?s)one layer.* 0.5 0.5 0.5 0.5.*hidden.* 0.0 1.0 1.0 0.0", out),
     "3_gradients": lambda out: re.search(r"(?s)True.*quadratic: right after \d{3} .*entropy: right after \d\d? ", out),
     "4_language_models": kitten_purrs,

@@ -41,7 +41,11 @@ KINDS = {
     "mixture": lambda folder: knb.mix([built("nplm", folder)[0], knb.train_language_model(["the other"])], LINES),
     "logistic": lambda _: knb.train_classifier(ROWS, ngrams=3, char_ngrams=(2, 4), threshold=0.4, **KERAS),
     "perceptron": lambda _: knb.train_classifier(
-        [(text, label == "a") for text, label in ROWS], "perceptron", tokenizer="characters", weighting="tf-idf", **KERAS
+        [(text, label == "a") for text, label in ROWS],
+        "perceptron",
+        tokenizer="characters",
+        weighting="tf-idf",
+        **KERAS,
     ),
     "mlp": lambda _: knb.train_classifier(
         [(text, [label, "d"]) for text, label in ROWS], "mlp", hidden=(5, 4), tokenizer="whitespace", **KERAS

@@ -51,7 +51,9 @@ for moment in range(1000):
 
 @pytest.mark.parametrize("fault", ["os.kill(os.getpid(), 9)", f"countdown = None; raise OSError({errno.ENOSPC}, '')"])
 def test_a_kill_or_a_full_disk_at_any_moment_of_a_save_leaves_a_whole_model(tmp_path, fault):
-    result = subprocess.run([sys.executable, "-c", SAVE.replace("FAULT", fault)], cwd=tmp_path, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", SAVE.replace("FAULT", fault)], cwd=tmp_path, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     states = result.stdout.splitlines()
     assert len(states) > 10 and set(states) == {"old 1.0 True", "new 2.0 True"}
@@ -89,7 +91,9 @@ def test_a_closed_pipe_is_no_error(tmp_path):
 def test_the_c_locale_changes_nothing():
     command = [sys.executable, "-m", "keras_nlp_basics", "tokenize", KEPT / "logistic"]
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert subprocess.run(command, input="CAFÉ".encode(), env=environment, capture_output=True).stdout == "café\n".encode()
+    assert (
+        subprocess.run(command, input="CAFÉ".encode(), env=environment, capture_output=True).stdout == "café\n".encode()
+    )
 
 
 def use(model):
@@ -122,7 +126,9 @@ def test_a_damaged_model_works_or_is_refused(tmp_path_factory, kind, data):
 @st.composite
 def mutations(draw, content):
     at = draw(st.integers(0, len(content)))
-    new = draw(st.binary(max_size=4) | st.sampled_from([b"\xff\xff\xff\x7f", b"999999999999", b"-1", b"nan", b"\n", b" "]))
+    new = draw(
+        st.binary(max_size=4) | st.sampled_from([b"\xff\xff\xff\x7f", b"999999999999", b"-1", b"nan", b"\n", b" "])
+    )
     return content[:at] + new + content[at + draw(st.sampled_from([0, len(new), 9, len(content)])) :]
 
 
@@ -139,7 +145,9 @@ def test_a_damaged_exchange_file_is_read_or_refused(tmp_path_factory, format, da
         use(knb.import_file(path))
 
 
-@pytest.mark.parametrize("content", ["1000000000 300\na 1\n", "\\data\\\nngram 1=1000000000\n\n\\1-grams:\n-1 a\n\\end\\\n"])
+@pytest.mark.parametrize(
+    "content", ["1000000000 300\na 1\n", "\\data\\\nngram 1=1000000000\n\n\\1-grams:\n-1 a\n\\end\\\n"]
+)
 def test_a_header_that_claims_a_billion_rows_allocates_nothing(tmp_path, content):
     import tracemalloc
 
@@ -151,7 +159,9 @@ def test_a_header_that_claims_a_billion_rows_allocates_nothing(tmp_path, content
     assert peak < 2e8
 
 
-@pytest.mark.parametrize(("module", "name"), [("keras.layers", "StringLookup"), ("keras.layers", "Lambda"), ("os", "Dense")])
+@pytest.mark.parametrize(
+    ("module", "name"), [("keras.layers", "StringLookup"), ("keras.layers", "Lambda"), ("os", "Dense")]
+)
 def test_a_strangers_keras_file_builds_only_our_layers(tmp_path, module, name):
     folder = shutil.copytree(KEPT / "nplm", tmp_path / "m")
     with zipfile.ZipFile(KEPT / "nplm/model.keras") as old, zipfile.ZipFile(folder / "model.keras", "w") as new:

@@ -111,7 +111,9 @@ def test_refusals_have_the_protocols_shape(served, path, body, status, message):
 
 
 KEYS = st.sampled_from(["instances", "inputs", "signature_name", "text", "b64"])
-JSON = st.recursive(st.none() | st.floats() | st.text(st.characters()), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
+JSON = st.recursive(
+    st.none() | st.floats() | st.text(st.characters()), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner)
+)
 
 
 @given(st.dictionaries(KEYS, JSON).map(lambda body: json.dumps(body).encode()) | st.binary() | st.just(b"[" * 9999))
@@ -136,7 +138,12 @@ def test_a_bad_or_huge_request_neither_fails_nor_starves_the_others():
         return await asyncio.gather(*asked, return_exceptions=True)
 
     huge, good, bad, pair, other, late = asyncio.run(crowd())
-    assert (huge, good, pair, other) == ([{"half": 1}] * 1000, [{"half": 0.5}], [{"half": 0.25}, {"half": 0.125}], [{"half": 0.2}])
+    assert (huge, good, pair, other) == (
+        [{"half": 1}] * 1000,
+        [{"half": 0.5}],
+        [{"half": 0.25}, {"half": 0.125}],
+        [{"half": 0.2}],
+    )
     assert (bad.status, late.status) == (500, 503)
     assert calls[1][:4] == [b"2", b"0", b"4", b"8"] and [b"5"] in calls[:8]
 

@@ -40,6 +40,8 @@ def test_a_new_word_gets_a_vector_from_its_letters(train, knows_topics, tmp_path
     means, known = vectors.embed_and_count(["horses qqq cat", "qqq"])
     np.testing.assert_allclose(means, [vectors[["horses", "cat"]].mean(axis=0), np.zeros(100)], atol=1e-6)
     assert known.tolist() == [2, 0]
-    np.testing.assert_allclose(vectors.keras_model().get_layer("target")(np.array([3]))[0], vectors.target[3], atol=1e-6)
+    np.testing.assert_allclose(
+        vectors.keras_model().get_layer("target")(np.array([3]))[0], vectors.target[3], atol=1e-6
+    )
     with pytest.raises(knb.UnknownWordError):
         vectors["qqq"]

@@ -75,7 +75,7 @@ def test_other_formats_hold_the_same_records(tmp_path):
     assert labelled(str(tmp_path / "*.csv.*")) == EXPECTED * 3
 
 
-CELLS = st.text(st.sampled_from('ab "\',;\t\n|é'), max_size=8).map(lambda text: text.lstrip(" "))
+CELLS = st.text(st.sampled_from("ab \"',;\t\n|é"), max_size=8).map(lambda text: text.lstrip(" "))
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=6), st.sampled_from(",;\t|"))
@@ -159,9 +159,16 @@ def test_tensorflow_datasets_gives_the_samples_and_prepared_sets_offline(tmp_pat
     assert len(found) == 2132 == len(tfds.load("knb_polarity", split="test"))
     assert set(map(str, found)) < set(map(str, labelled("sample:polarity")))
     own = tf.data.Dataset.from_tensor_slices({"body": ["a b", "c"], "team": [1, 0]})
-    features = tfds.features.FeaturesDict({"body": tfds.features.Text(), "team": tfds.features.ClassLabel(names=["x", "y"])})
-    tfds.dataset_builders.store_as_tfds_dataset("own_tickets", "1.0.0", features, {"train": own}, data_dir=str(tmp_path))
-    assert sorted(labelled("tfds:own_tickets", text_column="body", label_column="team")) == [("a b", ["y"]), ("c", ["x"])]
+    features = tfds.features.FeaturesDict(
+        {"body": tfds.features.Text(), "team": tfds.features.ClassLabel(names=["x", "y"])}
+    )
+    tfds.dataset_builders.store_as_tfds_dataset(
+        "own_tickets", "1.0.0", features, {"train": own}, data_dir=str(tmp_path)
+    )
+    assert sorted(labelled("tfds:own_tickets", text_column="body", label_column="team")) == [
+        ("a b", ["y"]),
+        ("c", ["x"]),
+    ]
     assert len(knb.train_language_model("tfds:own_tickets", text_column="body").words) == 6
     for name, message in ("tfds:no_such_set", "no data set"), ("tfds:own_tickets@test", "split"):
         with pytest.raises(knb.DataError, match=message):

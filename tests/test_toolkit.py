@@ -176,7 +176,12 @@ def test_a_plateau_lowers_the_rate_and_patience_stops_with_the_best(train, sente
 
 @pytest.mark.parametrize(
     ("name", "spread", "bounded"),
-    [("normal", 0.05, False), ("uniform", 0.05 / 3**0.5, True), ("xavier-normal", 0.1, False), ("xavier-uniform", 0.1, True)],
+    [
+        ("normal", 0.05, False),
+        ("uniform", 0.05 / 3**0.5, True),
+        ("xavier-normal", 0.1, False),
+        ("xavier-uniform", 0.1, True),
+    ],
 )
 def test_initializers(name, spread, bounded):
     model = knb.models.mlp(100, 100, knb.config.MlpConfig(dim=100, hidden=(100,), initializer=name))

@@ -13,6 +13,7 @@ from keras_nlp_basics.layers.output_layer import CountedOutputLayer
 from keras_nlp_basics.text.frequencies import noise_distribution
 
 _NOISE_EXPONENT = 0.6
+_GROUPS = 8
 _NEVER = -1e4
 
 
@@ -75,15 +76,28 @@ class SampledSoftmax(CountedOutputLayer):
             losses = ops.logsumexp(self._logits(hidden), axis=1, keepdims=True) - own
         return ops.reshape(self.report(losses, ops.cast(words >= 0, losses.dtype)), ops.shape(word))
 
+    def _noise(self) -> Tensor:
+        """`[groups, samples]`: a draw from each of equal slices of the distribution, which varies less than free draws.
+
+        Each slice is cut again, and its parts are dealt to the groups.
+        """
+        draws = keras.random.uniform((self.samples, 1), seed=self.seed_generator)
+        within = (draws + np.arange(_GROUPS, dtype="float32") / _GROUPS) % 1
+        places = ops.reshape(ops.transpose(np.arange(self.samples, dtype="float32")[:, None] + within), (-1,))
+        noise = ops.searchsorted(self.cumulative, places / self.samples, side="right")
+        return ops.reshape(ops.minimum(noise, self.vocabulary_size - 1), (_GROUPS, self.samples))
+
     def _sampled_losses(self, hidden: Tensor, words: Tensor, own: Tensor) -> Tensor:
-        # One draw from each of equal slices of the distribution varies less than independent draws.
-        places = (
-            np.arange(self.samples, dtype="float32") + keras.random.uniform((self.samples,), seed=self.seed_generator)
-        ) / self.samples
-        noise = ops.minimum(ops.searchsorted(self.cumulative, places, side="right"), self.vocabulary_size - 1)
+        noise, count = self._noise(), ops.shape(words)[0]
+
+        def grouped(rows: Tensor) -> Tensor:
+            return ops.reshape(ops.pad(rows, [[0, -count % _GROUPS], [0, 0]]), (_GROUPS, -1, rows.shape[1]))
+
         shift = gather_rows(self.bias, noise) - gather_rows(self.log_expected, noise)
-        others = ops.matmul(hidden, ops.transpose(gather_rows(self.rows, noise))) + shift[:, 0]
-        others = ops.where(words == noise, _NEVER, others)
+        others = ops.matmul(grouped(hidden), ops.swapaxes(gather_rows(self.rows, noise), 1, 2)) + ops.swapaxes(
+            shift, 1, 2
+        )
+        others = ops.reshape(ops.where(grouped(words) == noise[:, None], _NEVER, others), (-1, self.samples))[:count]
         if self.contrastive:
             own = own - gather_rows(self.log_expected, words[:, 0])
             return ops.softplus(-own) + ops.sum(ops.softplus(others), axis=1, keepdims=True)

@@ -125,5 +125,14 @@ class _NewerFormatError(DataError):
     pass
 
 
-_FAULTS: tuple[type[Exception], ...] = OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, SyntaxError, TokenError
+_FAULTS: tuple[type[Exception], ...] = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    SyntaxError,
+    TokenError,
+)
 _FAULTS += EOFError, RecursionError, zipfile.BadZipFile, zlib.error, NotImplementedError
