@@ -11,7 +11,7 @@ RECIPES = {
     "nplm": ("ptb", "nplm --running-text"),
     "elman": ("ptb", "rnn --running-text --cell elman"),
     "lstm": ("ptb", "rnn --running-text"),
-    "quick": ("ptb", "rnn --running-text --epochs 2 --dropout 0.1"),
+    "quick": ("ptb", "rnn --running-text --dim 192 --hidden 192 --unroll 16 --epochs 2 --dropout 0.05"),
     "brown": ("brown", "nplm"),
 }
 

@@ -15,7 +15,7 @@ habits = {
 }
 text = [f"the {who} {does}" for pair, verbs in habits.items() for who in pair for does in verbs] * 30
 text = [line for line in text if line != "the kitten purrs"]
-network = {"dim": 4, "hidden": 8, "dropout": 0.3, "epochs": 4, "learning_rate": 0.01, "threads": 1, "verbose": False}
+network = {"dim": 8, "hidden": 16, "dropout": 0.0, "epochs": 3, "learning_rate": 0.01, "threads": 1, "verbose": False}
 models = {
     "counts": knb.train_language_model(text, order=3, smoothing="none"),
     "smoothed counts": knb.train_language_model(text, order=3),

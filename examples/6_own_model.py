@@ -24,4 +24,5 @@ knb.plots.save(knb.plots.word_map(vectors, ["three", "sister", "ship", "morning"
 
 text = keras.Input((), dtype="string")
 keras.Model(text, keras.layers.GlobalAveragePooling1D()(vectors.as_layer()(text))).export("encoder", verbose=False)
-print("exported, from raw text to", tf.saved_model.load("encoder").serve(tf.constant(["my sister"])).shape)
+encoder = tf.saved_model.load("encoder")
+print("exported, from raw text to", encoder.serve(tf.constant(["my sister"])).shape)

@@ -93,17 +93,8 @@ def test_two_workers(folder, on_two_hosts, knows_topics):
 
 
 def test_a_killed_worker_ends_the_job_and_it_resumes(folder, on_two_hosts):
-    command = [
-        "-m",
-        "keras_nlp_basics",
-        "train",
-        "logistic",
-        "a.jsonl",
-        "--distribute=multi-worker",
-        "--out=m",
-        "--no-export",
-        "--json",
-    ]
+    options = "--distribute=multi-worker", "--epochs=3", "--out=m", "--no-export", "--json"
+    command = "-m", "keras_nlp_basics", "train", "logistic", "a.jsonl", *options
     chief, other = on_two_hosts(*command)
     while chief.poll() is None and not os.path.exists("m.partial/checkpoint.npz"):
         time.sleep(0.01)
@@ -111,7 +102,7 @@ def test_a_killed_worker_ends_the_job_and_it_resumes(folder, on_two_hosts):
     _, errors = chief.communicate(timeout=120)
     assert chief.returncode == 1 and "another worker stopped" in errors.splitlines()[-1], errors[-3000:]
     (out, errors), (nothing, _) = (worker.communicate(timeout=120) for worker in on_two_hosts(*command, "--resume"))
-    assert "going on from step" in errors and json.loads(out)["directory"] == "m" and not nothing
+    assert "going on from step" in errors and out.startswith('{"directory": "m"') and not nothing, (out, errors)
     assert knb.load("m").evaluate(rows(50, seed=1))["accuracy"] == 1
 
 

@@ -95,8 +95,10 @@ import json, sys
 sys.modules["keras_nlp_basics"] = sys.modules["keras"] = None
 import tensorflow as tf
 models = [tf.saved_model.load(path) for path in sys.argv[1:]]
-print(json.dumps([[len(part) for each in m.signatures.values() for part in each(tf.constant([], tf.string)).values()] for m in models]))
-sys.argv[1:] = ["run", "--dir", sys.argv[-1], "--tag_set=serve", "--signature_def=serving_default", "--input_exprs=text=['the cat']"]
+answers = [each(tf.constant([], tf.string)) for model in models for each in model.signatures.values()]
+print(json.dumps([list(map(len, answer.values())) for answer in answers]))
+sys.argv[1:] = ["run", "--dir", sys.argv[-1], "--tag_set=serve", "--signature_def=serving_default"]
+sys.argv.append("--input_exprs=text=['the cat']")
 from tensorflow.python.tools.saved_model_cli import main
 main()
 """

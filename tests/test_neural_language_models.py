@@ -131,7 +131,7 @@ def test_the_sampled_softmax_estimates_the_exact_one_from_few_rows():
     layer.table.assign(RANDOM.normal(0, 0.3, (5000, 4)))
     with tf.GradientTape() as tape:
         sampled = layer(hidden, word, training=True)
-    assert len(tape.gradient(sampled, layer.table.value).indices) == 506
+    assert len(tape.gradient(sampled, layer.table.value).indices) == 6 + 8 * 500
     assert not np.allclose(sampled, layer(hidden, word), atol=1e-4)
     np.testing.assert_allclose(
         np.mean([layer(hidden, word, training=True) for _ in range(40)], 0), layer(hidden, word), atol=0.02

@@ -178,3 +178,7 @@ def test_damaged_offsets_cannot_lead_a_search_outside_its_arrays(tmp_path):
     assert np.isfinite(model.perplexity(TEST))
     with pytest.raises(knb.DataError, match="damaged"):
         model.export(tmp_path / "model.arpa", "arpa")
+
+
+def test_maximum_likelihood_leaves_exactly_nothing_for_the_unseen():
+    assert knb.train_language_model(["a b"] * 3, smoothing="none").score(["a"])[0] == -np.inf

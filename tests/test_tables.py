@@ -183,5 +183,5 @@ def test_a_failed_download_is_one_line(tmp_path, monkeypatch):
 
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
     monkeypatch.setattr(requests.Session, "send", refuse)
-    with pytest.raises(knb.DataError, match="cannot load tfds:imdb_reviews: .*no route"):
+    with pytest.raises(knb.DataError, match=r"cannot load tfds:imdb_reviews: .*no route"):
         labelled("tfds:imdb_reviews")

@@ -62,8 +62,8 @@ def test_each_rule_is_that_of_keras_on_the_rows_in_use_and_spares_the_rest(rule,
 
 def test_row_adagrad_keeps_one_sum_for_each_row():
     table, optimizer = keras.Variable(np.zeros((3, 2), "float32")), knb.SparseOptimizer("row-adagrad", 0.5)
-    optimizer.apply([tf.IndexedSlices(tf.constant([[1.0, -3], [0, -4]]), tf.constant([2, 2]))], [table])
-    np.testing.assert_allclose(table, [[0, 0], [0, 0], [-0.1, 0.7]], rtol=1e-3)
+    optimizer.apply([tf.IndexedSlices(tf.constant([[1.0, -3], [0, -2]]), tf.constant([2, 2]))], [table])
+    np.testing.assert_allclose(table, [[0, 0], [0, 0], [-1 / 8, 5 / 8]], rtol=1e-3)
 
 
 @pytest.mark.parametrize("rule", STOCK)

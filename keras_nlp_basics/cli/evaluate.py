@@ -43,7 +43,7 @@ def classifier_report(model: Any, arguments: Arguments) -> Any:
 
 
 def evaluate(arguments: Arguments) -> None:
-    """Score a language model on text, a classifier on labelled records, or word vectors on analogies and similarity ratings."""
+    """Score a language model on text, a classifier on labelled records, or vectors on analogies and ratings."""
     if arguments.analogies or arguments.similarities:
         if arguments.file:
             raise OptionError("give FILE for a perplexity, or --analogies and --similarities for vectors; not both.")

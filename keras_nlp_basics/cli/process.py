@@ -1,5 +1,7 @@
 """Settings for the whole process, which a command may make and a library must not."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -10,6 +12,9 @@ _ONEDNN_IS_OURS = _ONEDNN not in os.environ
 
 
 def prepare_process() -> None:
+    # Imports make many objects and no garbage, and collecting at the exit frees nothing that the system would not.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault(_ONEDNN, "0")  # It announces itself, and most models gain nothing from it.
     os.environ["KERAS_BACKEND"] = "tensorflow"

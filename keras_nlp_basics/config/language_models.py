@@ -63,22 +63,20 @@ class NgramConfig(CorpusConfig):
 @dataclass(frozen=True, kw_only=True)
 class NeuralLanguageModelConfig(KerasConfig):
     min_count: int = option(2, "words seen fewer times become <unk>", least=1)
-    dim: int = option(256, "the length of a word's vector", least=1, most=4096)
-    hidden: int = option(256, "units in a hidden layer", least=1, most=16384)
+    dim: int = option(224, "the length of a word's vector", least=1, most=4096)
+    hidden: int = option(224, "units in a hidden layer", least=1, most=16384)
     dropout: float | None = option(None, "the share of units dropped (default: suits the corpus)", least=0, most=0.95)
     loss: Literal["sampled-softmax", "softmax", "nce", "hierarchical"] = option("sampled-softmax", "the output layer")
-    samples: int = option(512, "noise words for each batch (sampled-softmax and nce)", least=1, most=2**16)
+    samples: int = option(256, "noise words for each token (sampled-softmax and nce)", least=1, most=2**16)
     untied: bool = option(False, "give the output layer a table of its own")
     running_text: bool = option(False, "carry context from line to line, in training and evaluation")
     vectors: str | None = option(None, "start the table from this model or vector file")
     batch_size: int = option(1024, "tokens in a step", least=1, most=2**20)
-    table_learning_rate: float = option(0.1, "Adagrad's rate for the tables, without --optimizer", least=1e-12)
+    table_learning_rate: float = option(0.22, "Adagrad's rate for the tables, without --optimizer", least=1e-12)
     clip: float = option(1.0, "the longest gradient; 0 turns clipping off", least=0)
     schedule: Schedule = option("late", SCHEDULE_HELP)
 
     default_optimizer, default_rates = "adam", rates(3, 0.3, 0.3, 1, 8, 0.005, 0.005)
-    usual_rate: ClassVar[float] = 0.003  # Adam's, beside Adagrad for the tables
-    default_dropout: ClassVar[float] = 0.25
 
     def unused_options(self) -> dict[str, str]:
         unused = super().unused_options()
@@ -87,6 +85,11 @@ class NeuralLanguageModelConfig(KerasConfig):
         if self.loss in ("softmax", "hierarchical"):
             unused["samples"] = f"with --loss {self.loss}"
         return unused
+
+    @property
+    def usual_rate(self) -> float:
+        """Adam's, beside Adagrad for the tables."""
+        return 0.003
 
     @property
     def rate(self) -> float:
@@ -99,11 +102,13 @@ class NeuralLanguageModelConfig(KerasConfig):
     def suited_to(self, tokens: int) -> Self:
         """Fill in the defaults that depend on the size of the corpus: a small one needs more passes and dropout."""
         scarcity = 1e6 / tokens
+        decay = 0.0 if self.optimizer else round(0.1 * min(scarcity, 1) ** 0.5, 3)
         return dataclasses.replace(
             self,
-            epochs=self.epochs or round(min(max(5 * scarcity**0.4, 1), 40)),
-            dropout=round(min(self.default_dropout * scarcity**0.25, 0.5), 2) if self.dropout is None else self.dropout,
+            epochs=self.epochs or round(min(max(6 * scarcity**0.4, 1), 40)),
+            dropout=round(min(0.2 * scarcity**0.25, 0.5), 2) if self.dropout is None else self.dropout,
             learning_rate=self.rate,
+            weight_decay=decay if self.weight_decay is None else self.weight_decay,
         )
 
 
@@ -114,6 +119,7 @@ class FeedForwardConfig(NeuralLanguageModelConfig):
     kind = "nplm"
 
     dim: int = option(128, "the length of a word's vector", least=1, most=4096)
+    hidden: int = option(256, "units in the hidden layer", least=1, most=16384)
     order: int = option(5, "1 + the number of words of history", least=2, most=64)
     activation: Literal["tanh", "relu", "sigmoid"] = option("relu", "the hidden layer's activation")
     direct: bool = option(False, "also connect the history's vectors straight to the output")
@@ -130,6 +136,10 @@ class RecurrentConfig(NeuralLanguageModelConfig):
     activation: Literal["tanh", "relu", "sigmoid"] = option("tanh", "the activation of an elman cell")
     unroll: int = option(32, "the steps that gradients flow back through", least=1, most=512)
     recurrent_dropout: float = option(0.0, "the share of recurrent weights dropped in each step", least=0, most=0.95)
+
+    @property
+    def usual_rate(self) -> float:
+        return 0.002 if self.cell == "elman" else 0.005
 
     def unused_options(self) -> dict[str, str]:
         return super().unused_options() | ({} if self.cell == "elman" else {"activation": "without --cell elman"})

@@ -175,7 +175,6 @@ class KerasConfig(CorpusConfig):
 
     default_optimizer: ClassVar[str] = "sgd"
     default_rates: ClassVar[dict[str, float]]
-    table_decay: ClassVar[float] = 0.0
 
     def unused_options(self) -> dict[str, str]:
         unused = super().unused_options()

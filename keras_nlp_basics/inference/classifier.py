@@ -81,7 +81,7 @@ class TextClassifier(Model):
         """A reader of files like those that the model was trained on."""
         options = self.origin.options
         usual = {name: options.get(name) for name in ("label_column", "label_separator") if labelled}
-        settings = usual | {name: value for name, value in given.items() if value is not None}
+        settings: dict[str, Any] = usual | {name: value for name, value in given.items() if value is not None}
         return Reader(usual_column=options.get("text_column") or "text", classifying=True, split="test", **settings)
 
     def evaluate(self, data: Any, threshold: float | None = None, **reading: Any) -> dict[str, Any]:

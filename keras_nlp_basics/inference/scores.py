@@ -6,6 +6,8 @@ import numpy as np
 
 from keras_nlp_basics.text.bags import Bags
 
+_AGAINST_AND_FOR = np.array([-1, 1], np.float32)
+
 
 def sigmoid(x: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(np.float32(0), -x))
@@ -31,6 +33,6 @@ def probabilities_of(scores: np.ndarray, multi_label: bool) -> np.ndarray:
     if multi_label:
         return sigmoid(scores)
     if scores.shape[1] == 1:
-        return sigmoid(scores * np.float32([-1, 1]))
+        return sigmoid(scores * _AGAINST_AND_FOR)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -24,11 +24,12 @@ def discount(
             total += abs(count)
             kept += count - discounts[_U(min(count, len(discounts) - 1))] if count > 0 else 0
         if size:
-            scale = weight / (total + (reserve and kept == total))
+            total += reserve and kept == total
+            scale = weight / total
             for i in range(at, at + size):
                 count = max(counts[_U(i)], 0)
                 shares[_U(i)] = (count - discounts[_U(min(count, len(discounts) - 1))]) * scale
-            left[context] = max(1 - kept * scale, 0)
+            left[context] = max(total - kept * weight, 0) / total  # So that nothing left is exactly 0.
         at += size
     return shares, left
 

@@ -29,19 +29,21 @@ def find_children(children: np.ndarray, words: np.ndarray, parents: np.ndarray, 
         for k in range(searches):
             parent = _U(parents[_U(query[k])])
             first, stop = np.int64(children[parent]), np.minimum(np.int64(children[parent + _U(1)]), len(words))
+            # Children are distinct and sorted, so word w is among the first w + 1; and frequent words have low ids.
+            stop = np.minimum(stop, first + wanted[_U(query[k])] + 1)
             query[_U(live)], low[_U(live)], size[_U(live)] = query[k], first, stop - first
             prefetch(words, first + (stop - first >> 1))
             live += stop > first
         while live:
             searches, live = live, 0
             for k in range(searches):
-                i, half = _U(query[k]), size[k] >> 1
-                probe = low[k] + half
+                i, half = _U(query[_U(k)]), size[_U(k)] >> 1
+                probe = low[_U(k)] + half
                 word = words[_U(probe)]
                 above = -np.int64(word < wanted[i])
-                first, rest = low[k] + (half + 1 & above), half + (size[k] - 2 * half - 1 & above)
+                first, rest = low[_U(k)] + (half + 1 & above), half + (size[_U(k)] - 2 * half - 1 & above)
                 found[i] = probe | -np.int64(word != wanted[i])
-                query[_U(live)], low[_U(live)], size[_U(live)] = query[k], first, rest
+                query[_U(live)], low[_U(live)], size[_U(live)] = i, first, rest
                 prefetch(words, first + (rest >> 1))
                 live += (rest > 0) & (word != wanted[i])
     return found

@@ -12,7 +12,7 @@ _COSTS = "cross-entropy", "quadratic", "perceptron"
 
 @serializable
 class ClassLoss(keras.layers.Layer):
-    """`layer(scores[n, c], labels[n, l], weights[n])` is each record's weighted cost; their mean joins the model's loss.
+    """`layer(scores[n, c], labels[n, l], weights[n])` is each record's weighted cost. Their mean joins the loss.
 
     Labels are padded with -1. The classes share a softmax, unless they are `multi_label` and have a sigmoid each. A
     lone score is that of class 1 against class 0. The gradient of the `perceptron` cost is the perceptron's rule.

@@ -10,7 +10,7 @@ from keras_nlp_basics.layers.lookup import Lookup
 
 @serializable
 class EmbeddingBag(Lookup):
-    """`layer(ids[k], values[k], lengths[n])` is `[n, dim]`. Record i has the next `lengths[i]` ids; padding follows all.
+    """`layer(ids[k], values[k], lengths[n])` is `[n, dim]`. Record i has the next `lengths[i]` ids. Padding is last.
 
     The bias is the row of one more feature, which every record has with the value `bias_input`.
 

@@ -13,7 +13,7 @@ from keras_nlp_basics.layers.output_layer import CountedOutputLayer
 from keras_nlp_basics.text.frequencies import noise_distribution
 
 _NOISE_EXPONENT = 0.6
-_GROUPS = 8
+_GROUPS = 8  # With one set of samples for all, the noise in the table's gradient would not average out.
 _NEVER = -1e4
 
 
@@ -21,10 +21,10 @@ _NEVER = -1e4
 class SampledSoftmax(CountedOutputLayer):
     """`layer(hidden[..., d], word[...])` is -log softmax(U h + b)[word], and its mean joins the model's loss.
 
-    That is exact, except in training: then the batch shares `samples` words, which estimate the softmax's sum or, if
-    `contrastive`, are the noise of NCE. With `samples=0` training is exact too. A word with a count of 0 is
-    impossible, and a number in place of `counts` means that many words, most frequent first. With `tied_to`, U is
-    that layer's table.
+    That is exact, except in training: then each eighth of the batch shares `samples` words, which estimate the
+    softmax's sum or, if `contrastive`, are the noise of NCE. With `samples=0` training is exact too. A word with a
+    count of 0 is impossible, and a number in place of `counts` means that many words, most frequent first. With
+    `tied_to`, U is that layer's table.
 
     >>> losses = SampledSoftmax([6, 3, 1])(ops.ones((3, 8)), ops.array([0, 1, 2]))
     >>> [round(float(p), 2) for p in ops.exp(-losses)]  # It starts as the unigram distribution.
@@ -40,9 +40,8 @@ class SampledSoftmax(CountedOutputLayer):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(
-            10 * counts // np.arange(1, counts + 1) if isinstance(counts, int) else counts, **kwargs
-        )  # Zipf's law
+        counts = 10 * counts // np.arange(1, counts + 1) if isinstance(counts, int) else counts  # Zipf's law
+        super().__init__(counts, **kwargs)
         self.samples, self.contrastive, self.tied_to, self.seed = samples, contrastive, tied_to, seed
         self.seed_generator = keras.random.SeedGenerator(seed)
 

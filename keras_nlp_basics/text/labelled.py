@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, starmap
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -116,8 +116,8 @@ class LabelledCorpus:
             raise DataError(f"{name} has over {MOST_CLASSES:,} different labels. Check --label-column.")
         counts = np.array([len(labels) for _, labels in kept], np.int32)
         self.most_labels = max(self.most_labels, int(counts.max(initial=0)))
-        arrays = [np.frombuffer(as_lines([text for text, _ in kept]), np.uint8), np.array(ids, np.int32), counts]
-        self.checksum = zlib.crc32(b"".join(map(np.ndarray.tobytes, arrays)), self.checksum)
+        arrays: list[Any] = [np.frombuffer(as_lines([text for text, _ in kept]), np.uint8), np.array(ids, np.int32), counts]
+        self.checksum = zlib.crc32(b"".join(arrays), self.checksum)
         return arrays
 
     def _deal(

@@ -32,7 +32,7 @@ def names_in(data: Any) -> list[str] | None:
     """The names of the files or other sources, unless the data came from memory."""
     if isinstance(data, str | os.PathLike):
         return [os.fspath(data)]
-    return list(map(os.fspath, data)) if isinstance(data, Files) else None
+    return [os.fspath(name) for name in data] if isinstance(data, Files) else None
 
 
 def name_of(data: Any) -> str:

@@ -50,7 +50,7 @@ class Source:
             data = Files([data])
         elif hasattr(data, "columns") or hasattr(data, "as_numpy_iterator"):
             data = chain.from_iterable(records.texts for records in self._reader.read(data))
-        elif hasattr(data, "dropna"):  # A pandas series marks an empty text as missing.
+        elif hasattr(data, "fillna"):  # A pandas series marks an empty text as missing.
             data = data.fillna("")
         if not isinstance(data, Iterable):
             raise DataError(f"a corpus is a path, or an iterable of strings or token lists, not {type(data).__name__}.")

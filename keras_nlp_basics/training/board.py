@@ -42,7 +42,8 @@ class Board(Callback):
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if time.monotonic() - self._logged > _SECONDS_APART:
             self._logged = time.monotonic()
-            self._write("train", int(self.model.optimizer.iterations), scalar_pb("running_loss", logs["loss"]))
+            step = int(self.model.optimizer.iterations.numpy())
+            self._write("train", step, scalar_pb("running_loss", logs["loss"]))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         for name, value in logs.items():

@@ -27,7 +27,7 @@ def watch_batches(callbacks: Sequence[Callback]) -> bool:
 
 
 def diverged(model: Any, symptom: str) -> DivergenceError:
-    rate = float(model.optimizer.learning_rate)
+    rate = float(model.optimizer.learning_rate.numpy())
     return DivergenceError(f"training diverged: {symptom}. Try a --learning-rate below {rate:.3g}.")
 
 

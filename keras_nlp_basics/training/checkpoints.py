@@ -31,8 +31,7 @@ def save_checkpoint(path: Path, job: Job, standing: Standing) -> None:
 def restore_checkpoint(path: Path | None, job: Job) -> Standing:
     """Only the chief has a path. It sends the file to the other workers, who need share no disk with it."""
     content = path.read_bytes() if path and path.exists() else b""
-    size = int(job.devices.from_chief(np.array([len(content)]))[0])
-    content = job.devices.from_chief(np.frombuffer(content + bytes(-size % 4 * bool(path)), np.int32)).tobytes()[:size]
+    content = job.devices.from_chief(np.frombuffer(content, np.uint8)).tobytes()
     if not content:
         log.info("there is no checkpoint, so training starts from the beginning")
         return Standing()

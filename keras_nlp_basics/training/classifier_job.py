@@ -42,7 +42,7 @@ def classifier_job(data: ClassifierData, config: ClassifierConfig, asked: Classi
     devices, records, classes = Devices(config), int(data.examples.sizes.sum()), len(data.classes)
     size = max(config.batch_size // devices.replicas, 1)
     with devices.scope():
-        frozen = {"frozen_rows": len(data.initial)} if data.initial is not None and getattr(config, "freeze", 0) else {}
+        frozen = {"frozen_rows": len(data.initial)} if data.initial is not None and getattr(config, "freeze", False) else {}
         model = getattr(models, config.kind)(len(data.features), classes, config, **frozen)
         if data.initial is not None:
             table = model.get_layer(BAG).table
@@ -104,5 +104,5 @@ def _layers(model: keras.Model) -> tuple[list[np.ndarray], list[np.ndarray]]:
 def _two_examples(batch: Batch) -> Batch:
     """Of different classes if there are such, so that the bias alone cannot fit them."""
     labels, weights = batch["labels"].numpy(), np.zeros(len(batch["weights"]), np.float32)
-    weights[[0, np.argmax((labels != labels[0]).any(axis=1))]] = 1
+    weights[[0, int(np.argmax((labels != labels[0]).any(axis=1)))]] = 1
     return batch | {"weights": tf.constant(weights)}

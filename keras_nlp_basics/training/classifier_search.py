@@ -11,6 +11,7 @@ from keras_nlp_basics.storage.classifier_files import score_count
 from keras_nlp_basics.text.bags import Bags
 from keras_nlp_basics.text.features import Features, Lengths
 from keras_nlp_basics.text.labelled import Examples, LabelledCorpus, record_weights
+from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.text.weighting import FeatureCounts
 from keras_nlp_basics.threads import map_ahead
@@ -96,7 +97,7 @@ class Search:
         config, cost, (words, shortest, longest) = self._config, 8 + self._classes, zip(*lengths, strict=True)
         widest = Lengths(max(words), min(filter(None, shortest), default=0), max(longest))
         room = min(_MOST_BYTES, _WORK / cost / (0.2 * widest.words + 0.6 * widest.longest))
-        blocks = []
+        blocks: list[tuple[Tokens, np.ndarray]] = []
         for tokens, labels in data:
             lines = max(int(np.searchsorted(tokens.bounds[tokens.line_ends()], room)), 10 * (not blocks))
             if lines:

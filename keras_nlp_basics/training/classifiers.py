@@ -193,7 +193,8 @@ def _set_aside(buckets: Iterator[Examples], wanted: int) -> tuple[Examples, Iter
 def _validation(buckets: Iterator[Examples], held: LabelledCorpus, classes: list[str], multi_label: bool) -> Examples:
     places = dict(zip(classes, range(len(classes)), strict=True))
     bags, labels = _set_aside(buckets, min(held.records, _MOST_VALID))[0]
-    labels = -np.sort(-np.int32([*(places.get(label, -1) for label in held.classes), -1])[labels], axis=1)
+    renumbered = np.array([*(places.get(label, -1) for label in held.classes), -1], np.int32)
+    labels = -np.sort(-renumbered[labels], axis=1)
     if labels.max() < 0:
         raise DataError(
             f"{held.corpus.name} has none of the training data's labels. Its own start with {held.classes[0]!r}."

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import keras
@@ -16,6 +17,24 @@ from keras_nlp_basics.training.cluster import is_chief
 log = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 600  # With a worker that neither answers nor is known to have died.
 _LOST_WORKER = tf.errors.UnavailableError, tf.errors.DeadlineExceededError, tf.errors.AbortedError
+
+
+@cache
+def _strategy(workers: bool, on_gpu: bool, replicas: int | None) -> tf.distribute.Strategy:
+    """A process can join its cluster only once."""
+    if workers:
+        if not on_gpu:
+            tf.config.set_visible_devices([], "GPU")
+        options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=_PATIENCE_SECONDS)
+        log.info("waiting for the other workers")
+        return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
+    if not on_gpu:
+        parts = [tf.config.LogicalDeviceConfiguration()] * (replicas or 2)
+        tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
+    found = tf.config.list_logical_devices("GPU" if on_gpu else "CPU")
+    if len(found) < (replicas or 0):
+        raise OptionError(f"--replicas is {replicas}, but TensorFlow sees {len(found)} GPUs.")
+    return tf.distribute.MirroredStrategy(found[:replicas])
 
 
 class Devices:
@@ -35,28 +54,13 @@ class Devices:
         self.on_gpu = bool(gpus) and config.device != "cpu" and not config.fused
         self.is_chief, self._workers = is_chief(config), config.distribute == "multi-worker"
         try:
-            self._strategy = self._make_strategy(config) if config.distribute else None
+            self._strategy = _strategy(self._workers, self.on_gpu, config.replicas) if config.distribute else None
         except RuntimeError as error:
             raise TrainingError(f"--distribute must be set up before TensorFlow is used: {error}") from None
         self.replicas: int = self._strategy.num_replicas_in_sync if self._strategy else 1
         self.compiles = self.on_gpu and not self._strategy
         where = "GPU" if self.on_gpu else "CPU"
         log.info("training on %s", f"{self.replicas} {where} replicas" if self._strategy else f"the {where}")
-
-    def _make_strategy(self, config: KerasConfig) -> tf.distribute.Strategy:
-        if self._workers:
-            if not self.on_gpu:
-                tf.config.set_visible_devices([], "GPU")
-            options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=_PATIENCE_SECONDS)
-            log.info("waiting for the other workers")
-            return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
-        if not self.on_gpu:
-            parts = [tf.config.LogicalDeviceConfiguration()] * (config.replicas or 2)
-            tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
-        found = tf.config.list_logical_devices("GPU" if self.on_gpu else "CPU")
-        if len(found) < (config.replicas or 0):
-            raise OptionError(f"--replicas is {config.replicas}, but TensorFlow sees {len(found)} GPUs.")
-        return tf.distribute.MirroredStrategy(found[: config.replicas])
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -79,8 +83,16 @@ class Devices:
         )
 
     def from_chief(self, numbers: np.ndarray) -> np.ndarray:
-        """The chief's 32- or 64-bit numbers, on every worker. All must call this together."""
-        if not (self._strategy and self._workers):
+        """The chief's numbers, on every worker. All must call this together."""
+        if not self._workers:
             return numbers
-        parts = self.for_replicas(lambda replica: tf.constant(numbers[:0] if replica else numbers))
-        return self._strategy.gather(parts, axis=0).numpy()
+        content = numbers.tobytes() if self.is_chief else b""
+        spare = -len(content) % 4  # Collectives move no single bytes.
+        words = np.frombuffer(np.int32(spare).tobytes() + content + bytes(spare) if self.is_chief else b"", np.int32)
+        found = self._gather(words).numpy()
+        return np.frombuffer(found.tobytes()[4 : found.nbytes - found[0]], numbers.dtype)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
+    def _gather(self, words: tf.Tensor) -> tf.Tensor:
+        assert self._strategy
+        return self._strategy.gather(self.for_replicas(lambda replica: words[:0] if replica else words), axis=0)

@@ -13,7 +13,7 @@ from keras_nlp_basics.training.job import Job
 from keras_nlp_basics.training.run import plan
 
 _FACTORS = 10 ** np.arange(-2, 2.1, 1 / 3)  # Of the usual rate.
-_WARMING_STEPS, _JUDGED_STEPS = 20, 10
+_SWEEP_STEPS = 6, 30  # Within these, at most an epoch: on data seen before, the loss would favour rote learning.
 _MOST_STEPS, _FITTED = 2000, 0.05
 
 
@@ -31,20 +31,21 @@ def _job(data: Any, model: str, options: dict[str, Any]) -> Iterator[Job]:
 
 
 def find_learning_rate(data: Any, model: str, **options: Any) -> dict[str, Any]:
-    """Train briefly from the same start at each of some `rates`. Return their `losses`, and the best `learning_rate`."""
+    """Train briefly from one start at each of some `rates`. Return their `losses`, and a good `learning_rate`."""
     if model == "perceptron":
         raise OptionError("a perceptron has no learning rate.")
     with _job(data, model, options) as job:
         from keras_nlp_basics.training.fit import batches_from, stepper
 
-        train, start = stepper(job, batches_from(job, 0)[1]), job.step.snapshot()
+        epoch, next_batch = batches_from(job, 0)
+        train, start, third = stepper(job, next_batch), job.step.snapshot(), int(np.clip(epoch, *_SWEEP_STEPS)) // 3
         rates, losses = [float(f"{job.step.config.rate * factor:.2g}") for factor in _FACTORS], []
         for rate in rates:
             job.step.restore(start)
             job.step.optimizer.learning_rate.assign(rate)
-            train(_WARMING_STEPS)
+            train(2 * third)
             job.step.begin_epoch()
-            losses.append(train(_JUDGED_STEPS))
+            losses.append(train(third))
             if not losses[-1] < min(2 * losses[0], job.worst_loss):
                 break
     best = int(np.argmin(np.nan_to_num(losses, nan=np.inf)))

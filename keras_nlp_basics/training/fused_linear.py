@@ -15,7 +15,7 @@ from keras_nlp_basics.training.steps import Batch, Step
 
 
 class FusedLinearStep(Step):
-    """Trains NumPy weights, since numba cannot write to a variable. The model's are their average, where that applies."""
+    """Trains NumPy weights, since numba cannot write to a variable. The model may get their average."""
 
     steps_a_call = 16
 

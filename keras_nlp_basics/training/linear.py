@@ -27,7 +27,7 @@ class LinearWeights:
 
     def current(self) -> np.ndarray:
         """The weights to predict with: if they are averaged, their mean after each record so far."""
-        return self.table - self.lagged / np.float32(max(self.seen, 1)) if len(self.lagged) else self.table
+        return self.table - self.lagged / max(int(self.seen), 1) if len(self.lagged) else self.table
 
     def scores(self, bags: Bags) -> np.ndarray:
         table = self.current()

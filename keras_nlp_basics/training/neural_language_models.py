@@ -71,7 +71,7 @@ def neural_job(
         batches=batches,
         size=int(counts.sum()),
         worst_loss=20 * (config.samples if config.loss == "nce" else math.log(len(counts))),
-        checksum=zlib.crc32(valid, corpus.checksum()),
+        checksum=zlib.crc32(valid.data, corpus.checksum()),
         two_examples=_two_examples,
         validate=lambda: {"perplexity": float(np.exp(network.losses(valid, opening).mean()))},
         finish=finish,

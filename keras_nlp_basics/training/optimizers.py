@@ -65,7 +65,7 @@ RULES = {
     "adadelta": Rule(_adadelta, (0, 0)),
     "rmsprop": Rule(_rmsprop, (0,)),
     "adam": Rule(_adam, (0, 0)),
-    ROW_ADAGRAD: Rule(_row_adagrad, (1e-3,)),
+    ROW_ADAGRAD: Rule(_row_adagrad, (3,)),  # A large start keeps a rare word's first steps short.
 }
 
 

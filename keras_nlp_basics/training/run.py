@@ -53,19 +53,19 @@ def _among(kind: str, family: dict[str, Any]) -> str:
 
 
 def train_word_vectors(data: Data, model: str = "skipgram", **options: Any) -> WordVectors:
-    """Train `skipgram` or `cbow` on a path, a frame, or strings or token lists. It takes the keywords of `train_model`."""
+    """Train `skipgram` or `cbow` on a path, a frame, strings or token lists. See `train_model` for options."""
     return train_model(data, _among(model, WORD_VECTORS), **options)
 
 
 def train_language_model(data: Data, model: str = "ngram", **options: Any) -> LanguageModel:
-    """Train `ngram`, `nplm` or `rnn` on a path, a frame, or strings or token lists. It takes the keywords of `train_model`."""
+    """Train `ngram`, `nplm` or `rnn` on a path, a frame, strings or token lists. See `train_model` for options."""
     return train_model(data, _among(model, LANGUAGE_MODELS), **options)
 
 
 def train_classifier(data: Any, model: str = "logistic", *, labels: Any = None, **options: Any) -> TextClassifier:
     """Train `logistic`, `perceptron` or `mlp` on a path, a frame, (text, label) pairs, or texts and their `labels`.
 
-    It takes the keywords of `train_model`.
+    See `train_model` for options.
     """
     if labels is not None:
         data, labels = list(data), list(labels)

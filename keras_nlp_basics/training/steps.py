@@ -97,7 +97,7 @@ class AutomaticStep(Step):
         self.jit_compile = self.optimizer.static = compiled
         self._apart = {id(table) for table in tables} if table_rate else set()
         self._table_share = (table_rate or 0) / config.rate
-        self._table_optimizer = SparseOptimizer(ROW_ADAGRAD, 1.0, config.table_decay, compiled)
+        self._table_optimizer = SparseOptimizer(ROW_ADAGRAD, 1.0, static=compiled)
         self._table_optimizer.build([each for each in model.trainable_variables if id(each) in self._apart])
         self.optimizer.build([each for each in model.trainable_variables if id(each) not in self._apart])
         self._carried = {"state": tf.Variable(tf.zeros((lanes, model.input["state"].shape[1])))} if lanes else {}
