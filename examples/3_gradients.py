@@ -50,5 +50,5 @@ for rule, rate in rates.items():
     path = descend(knb.SparseOptimizer(rule, float(rate)), lambda p: p[0] ** 2 / 2 + 10 * p[1] ** 2, [-4.0, 1.0], 60)
     right.semilogy(path[:, 0] ** 2 / 2 + 10 * path[:, 1] ** 2, label=f"{rule} at {rate}")
 right.set(xlabel="step", ylabel="cost", title="A narrow valley", ylim=(1e-5, 30))
-left.legend(frameon=False), right.legend(frameon=False, bbox_to_anchor=(1, 1))
+left.legend(frameon=False, loc="lower right"), right.legend(frameon=False, bbox_to_anchor=(1, 1))
 figure.savefig("gradients.png", dpi=90)

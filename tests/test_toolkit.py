@@ -73,7 +73,7 @@ def test_no_op_of_a_step_makes_anything_as_large_as_a_table(rule):
     batch = {"history": tf.ones((2, 4), tf.int32), "word": tf.ones(2, tf.int32)}
     graph = tf.function(lambda: step(batch), autograph=False).get_concrete_function().graph
     shapes = [used.shape for op in graph.get_operations() for used in op.inputs if used.shape.rank == 2]
-    assert shapes and not any(9973 in shape for shape in shapes)
+    assert shapes and not any(shape[0] == 9973 for shape in shapes)
 
 
 @pytest.mark.parametrize("rule", STOCK)

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from keras_nlp_basics.config.options import SCHEDULE_HELP, CorpusConfig, KerasConfig, Schedule, option, rates
 from keras_nlp_basics.errors import OptionError

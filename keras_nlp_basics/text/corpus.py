@@ -164,7 +164,9 @@ class Corpus:
         if count == 1:
             return self
         start, stop = (len(self.ids) * edge // count for edge in (index, index + 1))
-        return self.rewritten(self.vocabulary.words, chain(self.ids.blocks(start, stop), [np.array([LINE_END_ID], np.int32)]))
+        return self.rewritten(
+            self.vocabulary.words, chain(self.ids.blocks(start, stop), [np.array([LINE_END_ID], np.int32)])
+        )
 
     def checksum(self) -> int:
         total = zlib.crc32("\n".join(self.vocabulary.words).encode())

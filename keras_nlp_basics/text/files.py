@@ -79,9 +79,9 @@ def read_text(path: PathLike, encoding: str = "utf-8", translate: bool = True) -
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
     line, last = 1, "\n"
 
-    def refusal(before: str) -> DataError:
+    def refusal(before: str, why: str = "") -> DataError:
         place = f"{display_name(path)}, line {line + before.count(chr(10))},"
-        return DataError(f"{place} is not {encoding} text. If it is text, name its encoding with --encoding.")
+        return DataError(f"{place} is not {encoding} text{why}. If it is text, name its encoding with --encoding.")
 
     with open_binary(path) as file:
         while True:
@@ -93,7 +93,7 @@ def read_text(path: PathLike, encoding: str = "utf-8", translate: bool = True) -
             except UnicodeError:  # UTF-16 without its byte-order mark
                 raise refusal("") from None
             if "\0" in text:
-                raise refusal(text[: text.index("\0")])
+                raise refusal(text[: text.index("\0")], ": it holds a NUL")
             if text:
                 yield text
                 line, last = line + text.count("\n"), text[-1]

@@ -116,7 +116,11 @@ class LabelledCorpus:
             raise DataError(f"{name} has over {MOST_CLASSES:,} different labels. Check --label-column.")
         counts = np.array([len(labels) for _, labels in kept], np.int32)
         self.most_labels = max(self.most_labels, int(counts.max(initial=0)))
-        arrays: list[Any] = [np.frombuffer(as_lines([text for text, _ in kept]), np.uint8), np.array(ids, np.int32), counts]
+        arrays: list[Any] = [
+            np.frombuffer(as_lines([text for text, _ in kept]), np.uint8),
+            np.array(ids, np.int32),
+            counts,
+        ]
         self.checksum = zlib.crc32(b"".join(arrays), self.checksum)
         return arrays
 

@@ -42,7 +42,9 @@ def classifier_job(data: ClassifierData, config: ClassifierConfig, asked: Classi
     devices, records, classes = Devices(config), int(data.examples.sizes.sum()), len(data.classes)
     size = max(config.batch_size // devices.replicas, 1)
     with devices.scope():
-        frozen = {"frozen_rows": len(data.initial)} if data.initial is not None and getattr(config, "freeze", False) else {}
+        frozen = (
+            {"frozen_rows": len(data.initial)} if data.initial is not None and getattr(config, "freeze", False) else {}
+        )
         model = getattr(models, config.kind)(len(data.features), classes, config, **frozen)
         if data.initial is not None:
             table = model.get_layer(BAG).table

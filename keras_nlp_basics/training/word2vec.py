@@ -50,7 +50,10 @@ def word2vec_job(corpus: Corpus, valid: Corpus | None, config: WordVectorConfig,
     """`initial` holds the first rows of the target matrix, and perhaps of the context matrix."""
     devices, counts = Devices(config), corpus.vocabulary.counts
     features, parts = learn_subwords(corpus.vocabulary, *config.subwords) if config.subwords else (None, None)
-    size = max(config.batch_size // devices.replicas, 2 * config.window + 1)  # No window crosses a batch.
+    size = config.batch_size
+    if config.rule != "sgd":  # Their steps do not grow with the batch, so a small corpus needs more of them.
+        size = min(size, max(int(counts.sum()) * (config.epochs or 1) // 1000, 32))
+    size = max(size // devices.replicas, 2 * config.window + 1)  # No window crosses a batch.
     size = fused_batch_size(config, int(counts.sum())) if config.fused else size
     with devices.scope():
         model = getattr(models, config.kind)(counts, config, len(initial[0]) if config.freeze else 0, parts)
