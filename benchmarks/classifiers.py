@@ -20,6 +20,7 @@ from sklearn.svm import LinearSVC
 import keras_nlp_basics as knb
 
 Predict = Callable[[list[str]], Any]
+TOKEN = r"\w+|[^\w\s]"  # Both peers do better with punctuation, and words of one letter.
 MAIN = ["polarity", "imdb", "languages"]
 UNSEEN = ["long_reviews", "pros_cons", "chat_acts", "genres", "tweets", "many_languages"]
 
@@ -35,13 +36,14 @@ def ours(model: str) -> Callable[..., Predict]:
 
 
 def svc(texts: list[str], labels: list[str], characters: bool) -> Predict:
-    features = {"analyzer": "char_wb", "ngram_range": (1, 5)} if characters else {"ngram_range": (1, 2)}
+    words = {"ngram_range": (1, 2), "token_pattern": TOKEN}
+    features = {"analyzer": "char_wb", "ngram_range": (1, 5)} if characters else words
     return make_pipeline(TfidfVectorizer(sublinear_tf=True, **features), LinearSVC()).fit(texts, labels).predict
 
 
 def spaced(texts: list[str]) -> list[str]:
     """fastText only splits at spaces. This is done off the clock."""
-    return [" ".join(re.findall(r"\w+|[^\w\s]", text.lower())) for text in texts]
+    return [" ".join(re.findall(TOKEN, text.lower())) for text in texts]
 
 
 def tuned_fasttext(texts: list[str], labels: list[str], characters: bool) -> Predict:

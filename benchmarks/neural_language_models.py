@@ -12,6 +12,7 @@ RECIPES = {
     "elman": ("ptb", "rnn --running-text --cell elman"),
     "lstm": ("ptb", "rnn --running-text"),
     "quick": ("ptb", "rnn --running-text --dim 192 --hidden 192 --unroll 16 --epochs 2 --dropout 0.05"),
+    "large": ("ptb", "rnn --running-text --dim 384 --hidden 384 --epochs 12 --dropout 0.4 --recurrent-dropout 0.2"),
     "brown": ("brown", "nplm"),
 }
 

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from keras_nlp_basics.config.options import SCHEDULE_HELP, CorpusConfig, KerasConfig, Schedule, option, rates
 from keras_nlp_basics.errors import OptionError
@@ -60,6 +60,16 @@ class NgramConfig(CorpusConfig):
         return int(max(total - _RESERVED, total / 4, 1024))
 
 
+class Recipe(NamedTuple):
+    """The defaults for a million tokens, with Adam for the dense weights and Adagrad for the tables."""
+
+    epochs: int
+    dropout: float
+    rate: float
+    table_rate: float
+    decay: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class NeuralLanguageModelConfig(KerasConfig):
     min_count: int = option(2, "words seen fewer times become <unk>", least=1)
@@ -72,7 +82,9 @@ class NeuralLanguageModelConfig(KerasConfig):
     running_text: bool = option(False, "carry context from line to line, in training and evaluation")
     vectors: str | None = option(None, "start the table from this model or vector file")
     batch_size: int = option(1024, "tokens in a step", least=1, most=2**20)
-    table_learning_rate: float = option(0.22, "Adagrad's rate for the tables, without --optimizer", least=1e-12)
+    table_learning_rate: float | None = option(
+        None, "Adagrad's rate for the tables, without --optimizer (default: suits the model)", least=1e-12
+    )
     clip: float = option(1.0, "the longest gradient; 0 turns clipping off", least=0)
     schedule: Schedule = option("late", SCHEDULE_HELP)
 
@@ -87,13 +99,12 @@ class NeuralLanguageModelConfig(KerasConfig):
         return unused
 
     @property
-    def usual_rate(self) -> float:
-        """Adam's, beside Adagrad for the tables."""
-        return 0.003
+    def recipe(self) -> Recipe:
+        return Recipe(epochs=6, dropout=0.2, rate=0.003, table_rate=0.22, decay=0.1)
 
     @property
     def rate(self) -> float:
-        return super().rate if self.optimizer else self.learning_rate or self.usual_rate
+        return super().rate if self.optimizer else self.learning_rate or self.recipe.rate
 
     @property
     def tied(self) -> bool:
@@ -101,13 +112,14 @@ class NeuralLanguageModelConfig(KerasConfig):
 
     def suited_to(self, tokens: int) -> Self:
         """Fill in the defaults that depend on the size of the corpus: a small one needs more passes and dropout."""
-        scarcity = 1e6 / tokens
-        decay = 0.0 if self.optimizer else round(0.1 * min(scarcity, 1) ** 0.5, 3)
+        scarcity, recipe = 1e6 / tokens, self.recipe
+        decay = 0.0 if self.optimizer else round(recipe.decay * min(scarcity, 1) ** 0.5, 3)
         return dataclasses.replace(
             self,
-            epochs=self.epochs or round(min(max(6 * scarcity**0.4, 1), 40)),
-            dropout=round(min(0.2 * scarcity**0.25, 0.5), 2) if self.dropout is None else self.dropout,
+            epochs=self.epochs or round(min(max(recipe.epochs * scarcity**0.4, 1), 40)),
+            dropout=round(min(recipe.dropout * scarcity**0.25, 0.5), 2) if self.dropout is None else self.dropout,
             learning_rate=self.rate,
+            table_learning_rate=None if self.optimizer else self.table_learning_rate or recipe.table_rate,
             weight_decay=decay if self.weight_decay is None else self.weight_decay,
         )
 
@@ -138,8 +150,10 @@ class RecurrentConfig(NeuralLanguageModelConfig):
     recurrent_dropout: float = option(0.0, "the share of recurrent weights dropped in each step", least=0, most=0.95)
 
     @property
-    def usual_rate(self) -> float:
-        return 0.002 if self.cell == "elman" else 0.005
+    def recipe(self) -> Recipe:
+        if self.cell == "elman":  # With no gates to shield its state, it needs gentler steps and less noise.
+            return Recipe(epochs=8, dropout=0.1, rate=0.001, table_rate=0.13, decay=0.3)
+        return super().recipe._replace(rate=0.005)
 
     def unused_options(self) -> dict[str, str]:
         return super().unused_options() | ({} if self.cell == "elman" else {"activation": "without --cell elman"})

@@ -20,7 +20,7 @@ from keras_nlp_basics.training.linear import LinearWeights
 
 _MOST_BYTES = 3 << 20
 _WORK = 1.2e8  # Features in all records, times the cost of one, times folds.
-_FOLDS = 5
+_FOLDS, _FEW_CLASSES = 5, 20
 _SHORT_TEXT = 60  # Tokens. In longer texts, character n-grams cost much and add little.
 _MARGIN = 0.02  # A trial on part of the data favours simple models, so it must gain this share of the loss.
 
@@ -54,7 +54,7 @@ def linear_weights(features: int, classes: int, config: ClassifierConfig, decay:
     return LinearWeights(features, scores, rule_of(config, decay), averaged, config.seed)
 
 
-def _candidates(config: ClassifierConfig, tokens_a_record: float) -> dict[str, list[Any]]:
+def _candidates(config: ClassifierConfig, tokens_a_record: float, classes: int) -> dict[str, list[Any]]:
     """For each part of a choice, the usual value first."""
     words, characters = [2, 1], [(1, 5), (2, 6), (0, 0)] if tokens_a_record < _SHORT_TEXT else [(0, 0)]
     if config.tokenizer == "characters":
@@ -69,6 +69,8 @@ def _candidates(config: ClassifierConfig, tokens_a_record: float) -> dict[str, l
         given = {"epochs": config.epochs, "rate": rate, "decay": config.weight_decay}
         paces = [pace._replace(**{name: value for name, value in given.items() if value is not None}) for pace in paces]
     weightings = [config.weighting] if config.weighting else ["naive-bayes", "tf-idf"]
+    if classes > _FEW_CLASSES:  # Each then has few records, which suits neither naive Bayes nor a gentle pace.
+        weightings, paces = weightings[::-1], paces[::-1]
     return {"weighting": weightings, "lengths": lengths, "pace": list(dict.fromkeys(paces))}
 
 
@@ -79,7 +81,7 @@ class Search:
         self, data: LabelledCorpus, vocabulary: Vocabulary, config: ClassifierConfig, class_weights: np.ndarray | None
     ) -> None:
         self._config, self._classes = config, len(data.classes)
-        candidates = _candidates(config, data.corpus.words / data.records)
+        candidates = _candidates(config, data.corpus.words / data.records, self._classes)
         self._sample(data, vocabulary, candidates["lengths"])
         self._weights = record_weights(self._examples.labels, class_weights)
         self.share = len(self._weights) / data.records
@@ -113,9 +115,7 @@ class Search:
             int(np.clip(_WORK / 3 / cost / (len(self._examples.bags.ids) + 1), 1, min(_FOLDS, len(places))))
         ):
             held, rest = np.flatnonzero(places == fold), np.flatnonzero(places != fold)
-            self._folds.append(
-                (held, rest, FeatureCounts([self._examples.take(rest)], len(self._features), self._classes))
-            )
+            self._folds.append((held, rest, FeatureCounts([self._examples.take(rest)], self._features, self._classes)))
 
     def _weigh(self, fold: int, lengths: Lengths, weighting: str) -> Bags:
         counts = self._folds[fold][2]

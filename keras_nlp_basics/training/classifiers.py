@@ -140,7 +140,7 @@ def _featurize(
     if wanted and spare and not held:
         valid, buckets = _set_aside(buckets, wanted)
     counts = ExampleFile(buckets, folder)
-    scales = FeatureCounts(counts, len(features), len(classes)).scales(weighting)
+    scales = FeatureCounts(counts, features, len(classes)).scales(weighting)
 
     def weighted(examples: Examples) -> Examples:
         return Examples(examples.bags.weighted(scales, weighting == "tf-idf"), examples.labels)

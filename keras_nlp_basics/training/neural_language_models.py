@@ -45,8 +45,8 @@ def neural_job(
             words = corpus.tokenizer.show(corpus.vocabulary.words)
             table.assign(with_vectors(table.numpy(), words, start, _START_SIZE))
         tables = table, *model.get_layer(OUTPUT).trainable_variables
-        table_rate = None if config.optimizer else config.table_learning_rate
-        step = AutomaticStep(model, config, devices.compiles, tables, table_rate, unroll and size // unroll)
+        lanes = unroll and size // unroll
+        step = AutomaticStep(model, config, devices.compiles, tables, config.table_learning_rate, lanes)
     network = network_for(model, _VALIDATION_LANES)
     opening: Any = "running" if config.running_text else "mark"
 
