@@ -7,12 +7,13 @@ from pathlib import Path
 
 from harness import KNB, Result, alternate, default_corpora, ratio, timed
 
+LARGE = "rnn --running-text --dim 384 --hidden 384 --epochs 12 --dropout 0.4 --recurrent-dropout 0.2"
 RECIPES = {
     "nplm": ("ptb", "nplm --running-text"),
     "elman": ("ptb", "rnn --running-text --cell elman"),
     "lstm": ("ptb", "rnn --running-text"),
     "quick": ("ptb", "rnn --running-text --dim 192 --hidden 192 --unroll 16 --epochs 2 --dropout 0.05"),
-    "large": ("ptb", "rnn --running-text --dim 384 --hidden 384 --epochs 12 --dropout 0.4 --recurrent-dropout 0.2"),
+    "large": ("ptb", LARGE, "rnn --running-text"),
     "brown": ("brown", "nplm"),
 }
 
@@ -30,16 +31,18 @@ def perplexity(corpus: str, model: Path) -> float:
     return timed([*KNB, "evaluate", model, CORPORA / corpus / "test.txt", "--json"])["perplexity"]
 
 
-def report(corpus: str, recipe: str) -> Result:
+def report(corpus: str, *recipes: str) -> Result:
+    """Score the first recipe alone, and all mixed with the 5-gram."""
     with tempfile.TemporaryDirectory() as folder:
-        neural, counts, mixed = (Path(folder, name) for name in ("neural", "counts", "mixed"))
-        result, baseline = train(corpus, recipe, neural), train(corpus, "ngram", counts)["perplexity"]
-        timed([*KNB, "mix", neural, counts, "--valid", CORPORA / corpus / "valid.txt", "--out", mixed])
+        *parts, mixed = (Path(folder, str(number)) for number in range(len(recipes) + 2))
+        results = [train(corpus, recipe, part) for recipe, part in zip([*recipes, "ngram"], parts, strict=True)]
+        timed([*KNB, "mix", *parts, "--valid", CORPORA / corpus / "valid.txt", "--out", mixed])
         together = perplexity(corpus, mixed)
+    result, baseline = results[0], results[-1]["perplexity"]
     print(
-        f"{corpus}, {recipe}: validation {result['valid_perplexity']:.1f}, test {result['perplexity']:.1f} "
+        f"{corpus}, {recipes[0]}: validation {result['valid_perplexity']:.1f}, test {result['perplexity']:.1f} "
         f"({result['perplexity'] / baseline:.3f} of the 5-gram's), mixed {together:.1f} ({together / baseline:.3f}); "
-        f"training {result['train_seconds']:.0f} s, whole command {result['seconds']:.0f} s"
+        f"training {result['train_seconds']:.0f} s, all commands {sum(each['seconds'] for each in results):.0f} s"
     )
     return result
 

@@ -160,6 +160,12 @@ def test_class_weights_move_the_verdict():
         train(data, class_weights="rear=2")
 
 
+def test_a_very_heavy_class_does_not_wreck_the_rest():
+    data = [*rows(5000, 2), ("one two cat", "rare"), ("two six red", "rare")]
+    model = train(data, class_weights="balanced")
+    assert model.evaluate(rows(200, 2, seed=1))["accuracy"] == 1 and model.predict(["two one"]) == ["rare"]
+
+
 @pytest.mark.parametrize("model", ["perceptron", "logistic", "mlp"])
 def test_several_labels(model):
     pairs = zip(rows(400), rows(400, seed=1), strict=True)

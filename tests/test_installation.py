@@ -26,6 +26,7 @@ def test_the_main_job_runs_from_a_wheel_in_an_empty_folder(tmp_path):
     neighbours = dict(line.strip().split(": ") for line in result.stdout.splitlines()[:-1])
     expected = {"sister": "brother", "ship": "vessel", "monday": "thursday", "three": "two", "said": "replied"}
     assert sum(near in neighbours[word] for word, near in expected.items()) >= 3  # Threads make each run differ.
+    assert (site / "keras_nlp_basics/server/page.html").exists()
     ours = re.compile(r"working in|training on|epoch|.* words, with a vocabulary")
     assert not [line for line in result.stderr.splitlines() if not ours.match(line)]
 

@@ -128,6 +128,10 @@ def test_a_folder_or_a_file_for_each_class(tmp_path):
         (tmp_path / name).write_text("a\nb\n")
     assert labelled(tmp_path / "folders") == [("a\nb", ["ham"]), ("a\nb", ["spam"])]
     assert labelled(tmp_path / "files") == [("a", ["ham"]), ("b", ["ham"]), ("a", ["spam"]), ("b", ["spam"])]
+    (tmp_path / "folders/ham/1.txt").rename(tmp_path / "folders/spam/old/1.txt")
+    assert labelled(tmp_path / "folders") == [("a\nb", ["spam"])] * 2
+    (tmp_path / "files/ham.txt").write_text("__label__x a\nb\n")
+    assert labelled(tmp_path / "files")[:2] == [("a", ["x"]), ("b", [])]
 
 
 def test_columns_are_joined_and_cells_split(tmp_path):

@@ -10,6 +10,7 @@ from keras_nlp_basics.kernels.lookup import mix
 
 _U: Any = np.uint64
 _F = np.float32
+_LONGEST_MOVE = 8  # Of a score. A very heavy record would otherwise undo all that was learned.
 _NEGLIGIBLE = 12  # A class this far below the best gets no gradient, which spares most exponentials.
 
 
@@ -112,6 +113,8 @@ def train_bags(
             loss += weights[bag] * _exclusive_errors(errors, labels[bag, 0], rule)
         if weights[bag] and errors.any():
             step, keep = _F(rates[turn] * weights[bag]), _F(1 - rates[turn] * rule.decay)
+            if weights[bag] > 1 and not rule.perceptron:
+                step = min(step, _F(max(rates[turn], _LONGEST_MOVE / np.abs(errors).max())))
             _move_rows(table, own_ids[:size], own_values, keep, step, errors)
             _move_rows(table, own_ids[size : size + 1], own_values[size:], _F(1), step, errors)
             if len(lagged):

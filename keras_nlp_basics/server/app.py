@@ -22,7 +22,7 @@ from keras_nlp_basics.server.protocol import RefusalError, Row, parse_prediction
 from keras_nlp_basics.server.versions import Version, Versions
 
 _PATH = re.compile(r"/v1/models/([^/:]+)(?:/versions/(\d{1,18})|/labels/([^/:]+))?(/metadata|:\w+)?", re.IGNORECASE)
-_POLL_SECONDS = 1
+_POLL_SECONDS, _LONG_TEXT = 1, 4096
 _PAGE_POLICY = "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
 
 
@@ -31,10 +31,13 @@ def _reply(value: Any, status: int = 200) -> Response:
 
 
 def make_app(versions: Versions, name: str, config: ServingConfig) -> Starlette:
-    batcher, page = Batcher(config.max_queue), Path(__file__).with_name("page.html").read_text("utf-8")
+    page = Path(__file__).with_name("page.html").read_text("utf-8")
+    # One text cannot be sliced, and a long one can take a recurrent model seconds. So those queue apart.
+    quick, slow = Batcher(config.max_queue), Batcher(config.max_queue)
 
     async def predict(request: Request, version: Version) -> dict[str, Any]:
         signature, texts, in_rows = parse_prediction(await _body(request, config.max_body), version.input_names, config)
+        batcher = slow if max(map(len, texts)) > _LONG_TEXT else quick
         rows = await batcher.answer(partial(version.run, signature), (version, signature), texts)
         return prediction_reply(_repadded(rows) if signature == "surprisal" else rows, in_rows)
 

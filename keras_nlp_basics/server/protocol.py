@@ -43,6 +43,8 @@ def parse_prediction(body: bytes, input_names: Mapping[str, str], limits: Servin
     texts = [_text(_named(value, name) if in_rows else value) for value in values]
     if (longest := max(map(len, texts))) > limits.max_text:
         raise RefusalError(413, f"A text has {longest} bytes, and the limit is {limits.max_text}.")
+    if signature == "surprisal" and len(texts) * longest > limits.max_body:
+        raise RefusalError(413, f"Padded to the longest, the texts are over the limit of {limits.max_body} bytes.")
     return Prediction(signature, texts, in_rows)
 
 

@@ -105,9 +105,10 @@ class Reader:
 
     def _read_source(self, source: PathLike) -> Iterator[Records]:
         files = find_files(source)
-        if not self.classifying or len(files) < 2 or not all(map(self.is_plain, files)):
+        several = len(files) > 1 or os.path.isdir(source)
+        if not (self.classifying and several and all(map(self.is_plain, files))):
             return chain.from_iterable(map(self.read_file, files))
-        root = os.path.commonpath(files)
+        root = source if os.path.isdir(source) else os.path.commonpath(files)
         folders = [Path(file).relative_to(root).parts[:-1] for file in files]
         if not any(folders):
             return chain.from_iterable(self.read_file(file, Path(uncompressed_name(file)).stem) for file in files)
@@ -131,8 +132,9 @@ class Reader:
         start = next(blocks, "")
         blocks = chain([start], blocks)
         is_json = suffix in _JSON or (suffix not in _DELIMITED and re.match(r'\s*\{\s*["}]', start))
-        if self.is_plain(file) and (not self.label_column or _FASTTEXT_LABEL.search(start) or (label and not is_json)):
-            return (self._plain(split_lines(block), label) for block in blocks if block)
+        own_labels = "__label__" in start
+        if self.is_plain(file) and (not self.label_column or own_labels or (label and not is_json)):
+            return (self._plain(split_lines(block), None if own_labels else label) for block in blocks if block)
         return self._records(tables.read_json_lines(blocks, name) if is_json else read_delimited(blocks, name, wanted))
 
     def _plain(self, lines: list[str], label: str | None) -> Records:

@@ -41,7 +41,7 @@ _PACES = Pace(10, 5, 3e-4), Pace(10, 2, 2e-3), Pace(10, 6, 0), Pace(20, 8, 0)
 _PERCEPTRON_PACES = Pace(15, 1, 0), Pace(30, 1, 0)
 
 
-def rule_of(config: ClassifierConfig, decay: float) -> Rule:
+def _rule_of(config: ClassifierConfig, decay: float) -> Rule:
     if isinstance(config, PerceptronConfig):
         return Rule(True, config.multi_label, config.bias_input, config.dropout)
     dropout = config.dropout if isinstance(config, LogisticConfig) else 0
@@ -51,7 +51,7 @@ def rule_of(config: ClassifierConfig, decay: float) -> Rule:
 def linear_weights(features: int, classes: int, config: ClassifierConfig, decay: float) -> LinearWeights:
     averaged = isinstance(config, PerceptronConfig) and not config.no_averaging
     scores = score_count(classes, config.multi_label)
-    return LinearWeights(features, scores, rule_of(config, decay), averaged, config.seed)
+    return LinearWeights(features, scores, _rule_of(config, decay), averaged, config.seed)
 
 
 def _candidates(config: ClassifierConfig, tokens_a_record: float, classes: int) -> dict[str, list[Any]]:
@@ -111,9 +111,8 @@ class Search:
         self._examples = Examples.join([Examples(self._features.count(tokens), labels) for tokens, labels in blocks])
         self._folds = []
         places = np.arange(len(self._examples.labels)) % _FOLDS
-        for fold in range(
-            int(np.clip(_WORK / 3 / cost / (len(self._examples.bags.ids) + 1), 1, min(_FOLDS, len(places))))
-        ):
+        affordable = int(_WORK / 3 / cost / (len(self._examples.bags.ids) + 1))
+        for fold in range(min(max(affordable, 1), _FOLDS, len(places))):
             held, rest = np.flatnonzero(places == fold), np.flatnonzero(places != fold)
             self._folds.append((held, rest, FeatureCounts([self._examples.take(rest)], self._features, self._classes)))
 

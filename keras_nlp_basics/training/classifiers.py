@@ -122,6 +122,8 @@ def _featurize(
     search = Search(corpus, vocabulary, config, class_weights)
     lengths, weighting, _ = search.best
     features = _learn_features(corpus, vocabulary, lengths, config, len(given))
+    if not len(features):
+        raise DataError(f"no n-gram of {lengths} occurs {config.min_count} times. Lower --min-count, or their length.")
     described = f"{lengths}, {weighting}"
     log.info(
         "%s records, %s classes, %s features: %s", f"{corpus.records:,}", len(classes), f"{len(features):,}", described
@@ -130,14 +132,9 @@ def _featurize(
     def counted(source: LabelledCorpus) -> Iterator[Examples]:
         return map_ahead(lambda bucket: Examples(features.count(bucket[0]), bucket[1]), source, config.threads)
 
-    buckets, valid = counted(corpus), _validation(counted(held), held, classes, config.multi_label) if held else None
-    # Trials on all the data have calibrated a linear model already, and then no record need be spared.
-    wanted = min(int(corpus.records * _HELD_SHARE), _MOST_HELD)
-    if config.patience or config.schedule == "plateau":
-        wanted = max(wanted, min(corpus.records // 5, _FEWEST_HELD))
-    elif wanted < _FEWEST_HELD or (search.share == 1 and config.fused):
-        wanted = 0
-    if wanted and spare and not held:
+    buckets = counted(corpus)
+    valid = _validation(counted(held), held, classes, config.multi_label) if held else None
+    if spare and not held and (wanted := _records_to_spare(corpus.records, search, config)):
         valid, buckets = _set_aside(buckets, wanted)
     counts = ExampleFile(buckets, folder)
     scales = FeatureCounts(counts, features, len(classes)).scales(weighting)
@@ -145,10 +142,8 @@ def _featurize(
     def weighted(examples: Examples) -> Examples:
         return Examples(examples.bags.weighted(scales, weighting == "tf-idf"), examples.labels)
 
-    examples, settled = (
-        ExampleFile(map_ahead(weighted, counts, config.threads), folder),
-        _settled(config, search, corpus),
-    )
+    examples = ExampleFile(map_ahead(weighted, counts, config.threads), folder)
+    settled = _settled(config, search, corpus)
     chosen = {name: getattr(settled, name) for name in ("ngrams", "char_ngrams", "weighting", "epochs", "min_count")}
     chosen |= {"learning_rate": settled.rate, "weight_decay": settled.weight_decay}
     metrics = {"records": corpus.records, "left_out": corpus.left_out, "features": len(features), "chosen": chosen}
@@ -178,6 +173,14 @@ def _learn_features(
     features, counts = Features.learn(chain(leading, (tokens for tokens, _ in corpus)), vocabulary, lengths)
     counts[:given] = np.iinfo(counts.dtype).max
     return features.commonest(counts, config.min_count or 1, given + config.feature_limit(len(corpus.classes)))
+
+
+def _records_to_spare(records: int, search: Search, config: ClassifierConfig) -> int:
+    wanted = min(int(records * _HELD_SHARE), _MOST_HELD)
+    if config.patience or config.schedule == "plateau":
+        return max(wanted, min(records // 5, _FEWEST_HELD))
+    # Trials on all the data have calibrated a linear model already.
+    return 0 if wanted < _FEWEST_HELD or (search.share == 1 and config.fused) else wanted
 
 
 def _set_aside(buckets: Iterator[Examples], wanted: int) -> tuple[Examples, Iterator[Examples]]:

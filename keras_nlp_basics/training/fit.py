@@ -132,10 +132,8 @@ def _run_epochs(job: Job, standing: Standing, hooks: list[Any], every_batch: boo
                     step.read_variables()
                 count, began = min(_steps_a_call(job), steps - batch), time.perf_counter()
                 logs = {"loss": train(count)}
-                standing.steps, standing.seconds = (
-                    standing.steps + count,
-                    standing.seconds + time.perf_counter() - began,
-                )
+                standing.steps += count
+                standing.seconds += time.perf_counter() - began
                 if every_batch:
                     step.write_variables()
                 callbacks.on_train_batch_end(batch + count - 1, logs)
