@@ -63,7 +63,7 @@ def trial(fit: Callable[..., Predict], name: str) -> Callable[[], Result]:
         began = time.perf_counter()
         predict = fit(texts, labels, "languages" in name)
         trained, predicted = time.perf_counter(), predict(held)
-        seconds = {"train_seconds": trained - began, "predict_ms": 1000 * (time.perf_counter() - trained)}
+        seconds = {"train_seconds": trained - began, "predict_seconds": time.perf_counter() - trained}
         return seconds | {"accuracy": 100 * np.mean(np.array(predicted) == truth)}
 
     return run
@@ -81,7 +81,7 @@ def speed() -> None:
     results = alternate(ROUNDS, **{who: trial(fit, "imdb") for who, fit in contenders.items()})
     for peer in "svc", "fasttext":
         print(f"imdb against {peer} ({median(results[peer], 'accuracy'):.2f}):")
-        for key in "train_seconds", "predict_ms":
+        for key in "train_seconds", "predict_seconds":
             print(f"  {key}: {ratio(results[peer], results['ours'], key)}")
 
 

@@ -4,7 +4,6 @@ For each model, it compares the loss and gradients of one batch with the CPU's, 
 that are already on the GPU. That measures the layers, and not the pipelines or the training steps.
 """
 
-import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -44,10 +43,6 @@ def cases() -> Iterator[tuple[str, keras.Model, dict[str, Any], int]]:
     for cell, lanes in ("elman", 64), ("gru", 64), ("lstm", 64), ("lstm", 512):
         batch = {"previous": words(lanes, 16), "word": words(lanes, 16), "keep": np.ones((lanes, 16), np.float32)}
         yield cell, models.rnn(COUNTS, config.RecurrentConfig(cell=cell)), batch | {"state": None}, lanes * 16
-    bags = {"ids": words(64 * 128), "values": np.full(64 * 128, 0.1, np.float32), "lengths": np.full(64, 128, np.int32)}
-    bags |= {"labels": words(64, 1) % 10, "weights": np.ones(64, np.float32)}
-    for kind in "logistic", "mlp":
-        yield kind, getattr(models, kind)(WORDS, 10, config.MODELS[kind]()), bags, 64
 
 
 def measure(model: keras.Model, batch: dict[str, Any]) -> tuple[float, float]:
@@ -80,7 +75,5 @@ def measure(model: keras.Model, batch: dict[str, Any]) -> tuple[float, float]:
 if __name__ == "__main__":
     print(jax.devices("gpu")[0].device_kind, "with JAX", jax.__version__, "and Keras", keras.__version__)
     for name, model, batch, size in cases():
-        if sys.argv[1:] and name not in sys.argv[1:]:
-            continue
         difference, seconds = measure(model, batch)
         print(f"{name}, batch {size}: differs by {difference:.0e}; {size / seconds / 1e6:.2f}M a second", flush=True)

@@ -44,7 +44,7 @@ def median(results: list[Result], key: str) -> float:
 def ratio(peer: list[Result], ours: list[Result], key: str) -> str:
     """The median over rounds of the peer's time over ours, with the range and the median times."""
     ratios = sorted(theirs[key] / mine[key] for theirs, mine in zip(peer, ours, strict=True))
-    spread = f"{ratios[0]:.1f}-{ratios[-1]:.1f}; {median(peer, key):.1f} s against {median(ours, key):.1f} s"
+    spread = f"{ratios[0]:.1f}-{ratios[-1]:.1f}; {median(peer, key):.2f} s against {median(ours, key):.2f} s"
     return f"{statistics.median(ratios):.1f}x ({spread})"
 
 

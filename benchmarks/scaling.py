@@ -23,16 +23,14 @@ def compare(name: str, content: str, header: str, suffix: str, *command: str) ->
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["skipgram", "logistic", "nplm"])
+    parser.add_argument("models", nargs="*", default=["skipgram", "logistic"])
     parser.add_argument("--corpora", type=Path, default=default_corpora())
     arguments = parser.parse_args()
     text = (arguments.corpora / "english.txt").read_text("utf-8")
     header, _, rows = (arguments.corpora / "imdb/train.csv").read_text("utf-8").partition("\n")
-    small = "--dim=8", "--hidden=8", "--order=2", "--samples=8", "--batch-size=16384", "--dropout=0"
     runs = {
         "skipgram": (text, "", ".txt", "--epochs=1", "--subsample=1e-4"),
         "logistic": (rows, header + "\n", ".csv", "--epochs=3", "--ngrams=2"),
-        "nplm": (text, "", ".txt", "--epochs=1", *small),
     }
     for model in arguments.models:
         compare(model, *runs[model])

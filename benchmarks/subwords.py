@@ -10,7 +10,7 @@ from harness import KNB, Result, alternate, default_corpora, median, ratio, time
 
 import keras_nlp_basics as knb
 
-SETTINGS = "--char-ngrams 3 6 --tokenizer whitespace --epochs 5 --subsample 1e-4 --learning-rate 0.05 --threads 2"
+SETTINGS = "--char-ngrams 3 6 --tokenizer whitespace --subsample 1e-4 --learning-rate 0.05 --noise-exponent 0.5"
 
 
 def quality(vectors: knb.WordVectors) -> Result:
@@ -25,7 +25,8 @@ def quality(vectors: knb.WordVectors) -> Result:
 
 def ours() -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        result = timed([*KNB, "train", "skipgram", TEXT, *SETTINGS.split(), "--out", f"{folder}/m", "--json"])
+        own = f"--epochs={EPOCHS}", "--threads=2", f"--out={folder}/m"
+        result = timed([*KNB, "train", "skipgram", TEXT, *SETTINGS.split(), *own, "--json"])
         return result | quality(knb.load(f"{folder}/m"))
 
 
@@ -41,8 +42,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=default_corpora())
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=5, help="ours; fastText always has 5")
     arguments = parser.parse_args()
-    CORPORA, TEXT = arguments.corpora, arguments.corpora / "english.txt"
+    CORPORA, TEXT, EPOCHS = arguments.corpora, arguments.corpora / "english.txt", arguments.epochs
     results = alternate(arguments.rounds, ours=ours, fasttext=peer)
     for key in "train_seconds", "seconds":
         print(f"{key}: {ratio(results['fasttext'], results['ours'], key)}")

@@ -41,7 +41,7 @@ def test_a_pages_commands_and_snippets_run(page, cli, short_samples):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:

@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import tensorflow as tf
+import tensorflow_datasets as tfds
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -156,9 +157,7 @@ def test_filter_passes_the_header_and_whole_rows(cli, tmp_path):
 
 
 def test_tensorflow_datasets_gives_the_samples_and_prepared_sets_offline(tmp_path, monkeypatch):
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
-    import tensorflow_datasets as tfds
-
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path))
     found = labelled("tfds:knb_polarity@test")
     assert len(found) == 2132 == len(tfds.load("knb_polarity", split="test"))
     assert set(map(str, found)) < set(map(str, labelled("sample:polarity")))
@@ -185,7 +184,7 @@ def test_a_failed_download_is_one_line(tmp_path, monkeypatch):
     def refuse(*_, **__):
         raise requests.ConnectionError("no route to the host")
 
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path))
     monkeypatch.setattr(requests.Session, "send", refuse)
     with pytest.raises(knb.DataError, match=r"cannot load tfds:imdb_reviews: .*no route"):
         labelled("tfds:imdb_reviews")

@@ -1,0 +1,38 @@
+"""The time of an automatic step, and the size of the gradients that a replica would send for it."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_nlp_basics.training.fit import batches_from, stepper
+from keras_nlp_basics.training.run import plan
+
+
+def measure(name: str, data: Any, kind: str, **options: Any) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        job = plan(data, kind, None, options).prepare(Path(folder))
+        with tf.GradientTape() as tape:
+            loss = job.step.model(next(iter(job.batches(0, 0))), training=True)["loss"]
+        parts = tf.nest.flatten(tape.gradient(loss, job.step.model.trainable_variables), expand_composites=True)
+        train, times = stepper(job, batches_from(job, 0)[1]), []
+        for _ in range(4):
+            began = time.perf_counter()
+            train(10)
+            times.append((time.perf_counter() - began) / 10)
+    size = sum(part.numpy().nbytes for part in parts if part is not None)
+    print(f"{name}: {1000 * np.median(times[1:]):.1f} ms and {size / 1e6:.2f} MB a step", flush=True)
+
+
+if __name__ == "__main__":
+    measure("skipgram", "sample:books", "skipgram", step="automatic")
+    measure("mlp", "sample:polarity", "mlp")
+    for words in 10_000, 100_000:
+        zipf = 1 / np.arange(1, words + 1)
+        ids = np.append(np.arange(words), np.random.default_rng(0).choice(words, 400_000 - words, p=zipf / zipf.sum()))
+        lines = np.random.default_rng(0).permutation(ids).reshape(-1, 20).astype(str).tolist()
+        for kind in "nplm", "rnn":
+            measure(f"{kind}, {words:,} words", lines, kind, min_count=1)
