@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard keras_nlp_basics/kernels/*.py)
 
-.PHONY: train test
+.PHONY: train test benchmarks
 
 train: .venv/installed .venv/kernels
 	$(BIN)/python -m keras_nlp_basics.train $(ARGS)
@@ -13,6 +13,11 @@ test: .venv/installed-dev .venv/kernels
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+benchmarks: .venv/installed .venv/kernels
+	$(BIN)/python -m pip install --quiet --editable '.[benchmarks]'
+	$(BIN)/python -m compileall -q keras_nlp_basics
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,7 @@ HERE = Path(__file__).parent
 SAMPLES = "keras_nlp_basics.samples"
 DEVELOPMENT = ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]
 DEVELOPMENT += ["dask[distributed]", "gensim>=4.4", "openpyxl", "scikit-learn>=1.6", "selenium"]  # The tests use these.
+PEERS = ["fasttext", "gensim>=4.4", "kenlm==0.3.0", "psutil", "scikit-learn>=1.6"]
 
 setup(
     name="keras-nlp-basics",
@@ -14,7 +15,12 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     install_requires=(HERE / "requirements.txt").read_text("utf-8"),
-    extras_require={"gpu": ["tensorflow[and-cuda]"], "scikit-learn": ["scikit-learn>=1.6"], "dev": DEVELOPMENT},
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]"],
+        "scikit-learn": ["scikit-learn>=1.6"],
+        "dev": DEVELOPMENT,
+        "benchmarks": PEERS,
+    },
     # The samples go inside the package: a top-level `datasets` would shadow Hugging Face's.
     packages=[*find_packages(include=["keras_nlp_basics*"]), SAMPLES],
     package_dir={SAMPLES: "datasets"},

@@ -1,8 +1,5 @@
 """Classifiers against fastText and scikit-learn, in one process. docs/benchmarks.md describes the method."""
 
-import argparse
-import csv
-import re
 import tempfile
 import time
 import timeit
@@ -12,7 +9,9 @@ from typing import Any
 
 import fasttext
 import numpy as np
-from harness import KNB, Result, alternate, default_corpora, median, ratio, timed
+from corpora import corpus, labelled
+from harness import KNB, Result, alternate, median, ratio, timed
+from peers import TOKEN, spaced
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -20,15 +19,8 @@ from sklearn.svm import LinearSVC
 import keras_nlp_basics as knb
 
 Predict = Callable[[list[str]], Any]
-TOKEN = r"\w+|[^\w\s]"  # Both peers do better with punctuation, and words of one letter.
 MAIN = ["polarity", "imdb", "languages"]
 UNSEEN = ["long_reviews", "pros_cons", "chat_acts", "genres", "tweets", "many_languages"]
-
-
-def read(name: str, part: str) -> tuple[list[str], list[str]]:
-    with open(CORPORA / name / f"{part}.csv", encoding="utf-8", newline="") as file:
-        texts, labels = zip(*list(csv.reader(file))[1:], strict=True)
-    return list(texts), list(labels)
 
 
 def ours(model: str) -> Callable[..., Predict]:
@@ -36,14 +28,9 @@ def ours(model: str) -> Callable[..., Predict]:
 
 
 def svc(texts: list[str], labels: list[str], characters: bool) -> Predict:
-    words = {"ngram_range": (1, 2), "token_pattern": TOKEN}
+    words = {"ngram_range": (1, 2), "token_pattern": TOKEN.pattern}
     features = {"analyzer": "char_wb", "ngram_range": (1, 5)} if characters else words
     return make_pipeline(TfidfVectorizer(sublinear_tf=True, **features), LinearSVC()).fit(texts, labels).predict
-
-
-def spaced(texts: list[str]) -> list[str]:
-    """fastText only splits at spaces. This is done off the clock."""
-    return [" ".join(re.findall(TOKEN, text.lower())) for text in texts]
 
 
 def tuned_fasttext(texts: list[str], labels: list[str], characters: bool) -> Predict:
@@ -56,7 +43,7 @@ def tuned_fasttext(texts: list[str], labels: list[str], characters: bool) -> Pre
 
 
 def trial(fit: Callable[..., Predict], name: str) -> Callable[[], Result]:
-    (texts, labels), (held, truth) = read(name, "train"), read(name, "test")
+    (texts, labels), (held, truth) = labelled(name, "train"), labelled(name, "test")
     texts, held = (spaced(texts), spaced(held)) if fit is tuned_fasttext else (texts, held)
 
     def run() -> Result:
@@ -69,46 +56,34 @@ def trial(fit: Callable[..., Predict], name: str) -> Callable[[], Result]:
     return run
 
 
-def accuracy(names: list[str], **contenders: Callable[..., Predict]) -> None:
+def compare(names: list[str], **contenders: Callable[..., Predict]) -> None:
     for name in names:
         found = {who: trial(fit, name)() for who, fit in contenders.items()}
         scores = (f"{who} {each['accuracy']:.2f} in {each['train_seconds']:.1f} s" for who, each in found.items())
         print(f"{name}: {', '.join(scores)}", flush=True)
 
 
-def speed() -> None:
+def classifiers(rounds: int) -> None:
+    knb.train_classifier([("a", "x"), ("b", "y")], verbose=False)  # Imports are not timed, for anyone.
     contenders = {"ours": ours("logistic"), "svc": svc, "fasttext": tuned_fasttext}
-    results = alternate(ROUNDS, **{who: trial(fit, "imdb") for who, fit in contenders.items()})
+    results = alternate(rounds, **{who: trial(fit, "imdb") for who, fit in contenders.items()})
     for peer in "svc", "fasttext":
         print(f"imdb against {peer} ({median(results[peer], 'accuracy'):.2f}):")
         for key in "train_seconds", "predict_seconds":
             print(f"  {key}: {ratio(results[peer], results['ours'], key)}")
 
 
-def footprint() -> None:
+def footprint(_: int) -> None:
+    """Run it before the other parts: a child's peak memory starts at its parent's."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "model")
-        result = timed([*KNB, "train", "logistic", CORPORA / "imdb/train.csv", "--out", out])
+        result = timed([*KNB, "train", "logistic", corpus("imdb") / "train.csv", "--out", out])
         size = sum(path.stat().st_size for path in out.rglob("*") if "serving" not in path.parts)
         print(f"whole command {result['seconds']:.1f} s, peak {result['peak_gb']:.2f} GB, {size / 1e6:.1f} MB on disk")
         model, text = knb.load(out), ["a warm and funny film that goes on a little too long"]
         print(f"one text: {np.median(timeit.repeat(lambda: model.predict(text), number=1000)) * 1000:.0f} microseconds")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["footprint", "accuracy", "unseen", "speed"])
-    parser.add_argument("--corpora", type=Path, default=default_corpora())
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    CORPORA, ROUNDS = arguments.corpora, arguments.rounds
-    if "footprint" in arguments.parts:  # First, since a child's peak memory starts at its parent's.
-        footprint()
-    knb.train_classifier([("a", "x"), ("b", "y")], verbose=False)  # Imports are not timed, for anyone.
-    if "accuracy" in arguments.parts:
-        kinds = {kind: ours(kind) for kind in ("logistic", "perceptron", "mlp")}
-        accuracy(MAIN, **kinds, svc=svc, fasttext=tuned_fasttext)
-    if "unseen" in arguments.parts:
-        accuracy(UNSEEN, logistic=ours("logistic"), svc=svc)
-    if "speed" in arguments.parts:
-        speed()
+def accuracy(_: int) -> None:
+    compare(MAIN, **{kind: ours(kind) for kind in ("logistic", "perceptron", "mlp")}, svc=svc, fasttext=tuned_fasttext)
+    compare(UNSEEN, logistic=ours("logistic"), svc=svc)

@@ -1,12 +1,13 @@
 """Count language models against KenLM. docs/benchmarks.md describes the corpora and the method."""
 
-import argparse
 import re
 import shutil
 import tempfile
 from pathlib import Path
 
-from harness import KNB, Result, alternate, default_corpora, median, ratio, timed
+from corpora import corpus
+from downloads import kenlm
+from harness import KNB, Result, alternate, median, ratio, timed
 
 EXACT = ["--tokenizer=whitespace", "--json", "--overwrite"]
 
@@ -17,46 +18,49 @@ def kenlm_perplexity(result: Result) -> float:
 
 def query(model: Path, text: Path) -> Result:
     with open(text) as file:
-        return timed([KENLM / "query", "-v", "summary", model], stdin=file)
+        return timed([kenlm("query"), "-v", "summary", model], stdin=file)
 
 
 def lmplz(text: Path, arpa: Path, *options: object) -> Result:
-    return timed([KENLM / "lmplz", "-S", "4G", "-T", arpa.parent, "--text", text, "--arpa", arpa, *options])
+    return timed([kenlm("lmplz"), "-S", "4G", "-T", arpa.parent, "--text", text, "--arpa", arpa, *options])
 
 
-def perplexities(folder: Path) -> None:
-    for corpus in "ptb", "brown":
+def perplexities(_: int) -> None:
+    folder = Path((scratch := tempfile.TemporaryDirectory()).name)
+    for name in "ptb", "brown":
         train, test = folder / "train.txt", folder / "test.txt"
         for copy in train, test:  # KenLM refuses a literal <unk>.
-            copy.write_text((CORPORA / corpus / copy.name).read_text("utf-8").replace("<unk>", "UNKNOWN"), "utf-8")
+            copy.write_text((corpus(name) / copy.name).read_text("utf-8").replace("<unk>", "UNKNOWN"), "utf-8")
         for order, prune in (2, []), (3, []), (5, []), (5, ["--prune", 0, 1, 2]):
             lmplz(train, folder / "its.arpa", "-o", order, *prune)
             timed([*KNB, "train", "ngram", train, "--order", order, "--out", folder / "ours", *EXACT, *prune])
             timed([*KNB, "export", folder / "ours", folder / "ours.arpa", "--format=arpa"])
             timed([*KNB, "import", folder / "its.arpa", "--out", folder / "its", "--overwrite"])
             ours, imported = (
-                timed([*KNB, "evaluate", folder / name, test, "--json"])["perplexity"] for name in ("ours", "its")
+                timed([*KNB, "evaluate", folder / who, test, "--json"])["perplexity"] for who in ("ours", "its")
             )
-            its, exported = (kenlm_perplexity(query(folder / name, test)) for name in ("its.arpa", "ours.arpa"))
+            its, exported = (kenlm_perplexity(query(folder / who, test)) for who in ("its.arpa", "ours.arpa"))
             print(
-                f"{corpus}, order {order} {prune}: ours {ours:.4f}, KenLM {its:.4f}, "
+                f"{name}, order {order} {prune}: ours {ours:.4f}, KenLM {its:.4f}, "
                 f"ours in KenLM {exported:.4f}, its here {imported:.4f}"
             )
+    scratch.cleanup()
 
 
-def speed(folder: Path) -> None:
-    text, arpa, binary, ours = CORPORA / "english.txt", folder / "its.arpa", folder / "its.bin", folder / "ours"
+def counts(rounds: int) -> None:
+    folder = Path((scratch := tempfile.TemporaryDirectory()).name)
+    text, arpa, binary, ours = corpus("english") / "train.txt", folder / "its.arpa", folder / "its.bin", folder / "ours"
 
     def fresh(out: Path, *command: object) -> Result:
         shutil.rmtree(out, ignore_errors=True) if out.is_dir() else out.unlink(missing_ok=True)
         return timed(command)
 
     results = alternate(
-        ROUNDS,
+        rounds,
         train=lambda: fresh(ours, *KNB, "train", "ngram", text, "--out", ours, *EXACT),
         lmplz=lambda: lmplz(text, arpa, "-o", 5),
         export=lambda: fresh(folder / "ours.arpa", *KNB, "export", ours, folder / "ours.arpa", "--format=arpa"),
-        build_binary=lambda: fresh(binary, KENLM / "build_binary", arpa, binary),
+        build_binary=lambda: fresh(binary, kenlm("build_binary"), arpa, binary),
         load=lambda: fresh(folder / "its", *KNB, "import", arpa, "--out", folder / "its"),
         evaluate=lambda: timed([*KNB, "evaluate", ours, text, "--json"]),
         query=lambda: query(binary, text),
@@ -70,15 +74,4 @@ def speed(folder: Path) -> None:
     for mine, peer in ("evaluate", "query"), ("export", "lmplz"), ("load", "build_binary"):
         print(f"{mine} against {peer}: {ratio(results[peer], results[mine], 'seconds')}")
     print(f"perplexity {results['evaluate'][0]['perplexity']:.5f} against {kenlm_perplexity(results['query'][0]):.5f}")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kenlm", type=Path, help="the folder of lmplz, build_binary and query")
-    parser.add_argument("--corpora", type=Path, default=default_corpora())
-    parser.add_argument("--rounds", type=int, default=3, help="of the speed test; 0 leaves it out")
-    arguments = parser.parse_args()
-    KENLM, CORPORA, ROUNDS = arguments.kenlm, arguments.corpora, arguments.rounds
-    for part in (perplexities, speed) if ROUNDS else (perplexities,):
-        with tempfile.TemporaryDirectory() as scratch:
-            part(Path(scratch))
+    scratch.cleanup()

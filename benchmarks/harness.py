@@ -12,6 +12,8 @@ from typing import Any
 
 Result = dict[str, Any]
 KNB = [sys.executable, "-m", "keras_nlp_basics"]
+PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "keras-nlp-basics-benchmarks").expanduser()
 
 
 def timed(command: Sequence[Any], **options: Any) -> Result:
@@ -50,7 +52,3 @@ def ratio(peer: list[Result], ours: list[Result], key: str) -> str:
 
 def flags(options: dict[str, Any]) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-
-
-def default_corpora() -> Path:
-    return Path("~/.cache/nlp-corpora").expanduser()

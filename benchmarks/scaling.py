@@ -1,10 +1,10 @@
 """Time and peak memory on a corpus and on ten copies of it."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from harness import KNB, default_corpora, timed
+from corpora import corpus
+from harness import KNB, timed
 
 
 def compare(name: str, content: str, header: str, suffix: str, *command: str) -> None:
@@ -21,16 +21,16 @@ def compare(name: str, content: str, header: str, suffix: str, *command: str) ->
     )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["skipgram", "logistic"])
-    parser.add_argument("--corpora", type=Path, default=default_corpora())
-    arguments = parser.parse_args()
-    text = (arguments.corpora / "english.txt").read_text("utf-8")
-    header, _, rows = (arguments.corpora / "imdb/train.csv").read_text("utf-8").partition("\n")
+def memory(_: int) -> None:
+    text = (corpus("english") / "train.txt").read_text("utf-8")
+    header, _, rows = (corpus("imdb") / "train.csv").read_text("utf-8").partition("\n")
+    narrow = "--epochs=1", "--dim=8", "--hidden=8", "--samples=16", "--batch-size=8192", "--max-vocabulary=10000"
     runs = {
+        "nplm": (text, "", ".txt", *narrow),
+        "rnn": (text, "", ".txt", *narrow),
+        "mlp": (rows, header + "\n", ".csv", "--epochs=1", "--ngrams=2"),
         "skipgram": (text, "", ".txt", "--epochs=1", "--subsample=1e-4"),
         "logistic": (rows, header + "\n", ".csv", "--epochs=3", "--ngrams=2"),
     }
-    for model in arguments.models:
-        compare(model, *runs[model])
+    for model, run in runs.items():
+        compare(model, *run)

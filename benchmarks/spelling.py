@@ -1,11 +1,9 @@
 """Spelling correction on seeded typing errors, beside the same corrector without context."""
 
-import argparse
 import random
 import string
-from pathlib import Path
 
-from harness import default_corpora
+from corpora import corpus
 
 import keras_nlp_basics as knb
 
@@ -25,13 +23,9 @@ def mistype(word: str, draw: random.Random) -> str:
     return slip(slip(word, draw), draw) if draw.random() < 0.1 else slip(word, draw)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, default=default_corpora())
-    parser.add_argument("--valid", action="store_true", help="use the validation lines, for tuning")
-    arguments = parser.parse_args()
-    lines = (arguments.corpora / "english.txt").read_text("utf-8").splitlines()
-    held = lines[:LINES] if arguments.valid else lines[LINES : 2 * LINES]
+def spelling(_: int) -> None:
+    lines = (corpus("english") / "train.txt").read_text("utf-8").splitlines()
+    held = lines[:LINES]
     draw = random.Random(0)
     typed = [" ".join(mistype(word, draw) for word in line.split()) for line in held]
     meant, given = " ".join(held).split(), " ".join(typed).split()

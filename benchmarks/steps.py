@@ -27,7 +27,7 @@ def measure(name: str, data: Any, kind: str, **options: Any) -> None:
     print(f"{name}: {1000 * np.median(times[1:]):.1f} ms and {size / 1e6:.2f} MB a step", flush=True)
 
 
-if __name__ == "__main__":
+def steps(_: int) -> None:
     measure("skipgram", "sample:books", "skipgram", step="automatic")
     measure("mlp", "sample:polarity", "mlp")
     for words in 10_000, 100_000:

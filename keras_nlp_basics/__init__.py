@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from keras_nlp_basics.text.corpus import Corpus
     from keras_nlp_basics.text.records import read_texts
     from keras_nlp_basics.text.tokenizer import Tokenizer
-    from keras_nlp_basics.training.classifiers import encode_examples
+    from keras_nlp_basics.training.classifiers.perceptron import Perceptron
+    from keras_nlp_basics.training.classifiers.plan import encode_examples
     from keras_nlp_basics.training.diagnostics import find_learning_rate, overfit_check
-    from keras_nlp_basics.training.linear import Perceptron
     from keras_nlp_basics.training.optimizers import SparseOptimizer
     from keras_nlp_basics.training.run import train_classifier, train_language_model, train_model, train_word_vectors
 
@@ -68,9 +68,9 @@ __all__ = [
 ]
 _HOMES = {
     "read_texts": "text.records",
-    "encode_examples": "training.classifiers",
+    "encode_examples": "training.classifiers.plan",
     "TextClassifier": "inference.classifier",
-    "Perceptron": "training.linear",
+    "Perceptron": "training.classifiers.perceptron",
     "SparseOptimizer": "training.optimizers",
     "train_classifier": "training.run",
     "train_model": "training.run",

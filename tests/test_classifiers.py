@@ -23,8 +23,8 @@ from keras_nlp_basics.text.features import Features, Lengths
 from keras_nlp_basics.text.labelled import ExampleFile, Examples
 from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
-from keras_nlp_basics.training.classifier_search import linear_weights
-from keras_nlp_basics.training.fused_linear import FusedLinearStep
+from keras_nlp_basics.training.classifiers.fused_step import FusedLinearStep
+from keras_nlp_basics.training.classifiers.search import linear_weights
 
 NAMES = "NA", "007", "=1+1"
 
@@ -145,7 +145,7 @@ def test_probabilities_are_calibrated_whatever_the_order_of_the_rows(valid):
 
 def test_sorted_rows_mix_across_buckets(monkeypatch):
     monkeypatch.setattr("keras_nlp_basics.text.labelled._BUCKET_BYTES", 500)
-    monkeypatch.setattr("keras_nlp_basics.training.classifier_search._MOST_BYTES", 5000)
+    monkeypatch.setattr("keras_nlp_basics.training.classifiers.search._MOST_BYTES", 5000)
     model = train(sorted(rows(3000), key=lambda row: row[1]), epochs=1)
     assert model.evaluate(rows(100, seed=1))["accuracy"] == 1 == model.metrics["valid_accuracy"]
 

@@ -10,7 +10,7 @@ import pytest
 from test_classifiers import rows
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.text.corpus import IdFile
+from keras_nlp_basics.text.id_file import IdFile
 
 # One process trains all three, since starting TensorFlow takes longer than they do.
 TRAIN = """
@@ -116,7 +116,7 @@ def test_what_cannot_run_is_refused(cli, folder, monkeypatch):
 
 def test_ids_are_read_past_two_to_the_thirty_one(tmp_path):
     ids, far = IdFile([np.int32([1, 2, 3])], tmp_path), 2**31 + 5
-    ids._file.seek(4 * far)  # The file has a hole, and takes no room.
-    ids._file.write(np.int32([7, 8, -2]).data)
+    ids._shelf._file.seek(4 * far)  # The file has a hole, and takes no room.
+    ids._shelf._file.write(np.int32([7, 8, -2]).data)
     ids.cuts = np.append(ids.cuts, [far, far + 3])
     assert len(ids) == far + 3 and next(ids.blocks(far + 1)).tolist() == [8, -2]

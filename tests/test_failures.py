@@ -195,3 +195,19 @@ def test_a_loaded_model_is_pickled_as_its_path(tmp_path):
     knb.load(KEPT / "cbow").save(tmp_path / "m", overwrite=True)
     with pytest.raises(knb.DataError, match="replaced"):
         pickle.loads(stale)
+
+
+def test_a_pickle_tells_imported_models_of_one_shape_apart(tmp_path):
+    knb.WordVectors.from_arrays(["a"], [[1.0]]).save(tmp_path / "m")
+    stale = pickle.dumps(knb.load(tmp_path / "m"))
+    knb.WordVectors.from_arrays(["b"], [[2.0]]).save(tmp_path / "m", overwrite=True)
+    with pytest.raises(knb.DataError, match="replaced"):
+        pickle.loads(stale)
+
+
+def test_a_repeated_feature_is_refused(tmp_path):
+    folder = shutil.copytree(KEPT / "logistic", tmp_path / "m")
+    keys = np.load(folder / "features.npy")
+    np.save(folder / "features.npy", np.append(keys[:-1], keys[0]))
+    with pytest.raises(knb.DataError, match="do not fit together"):
+        knb.load(folder)

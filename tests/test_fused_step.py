@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_nlp_basics import config, models
 from keras_nlp_basics.kernels import simd, word2vec
-from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep
+from keras_nlp_basics.training.word_vectors.fused_step import FusedWord2VecStep
 
 WORDS, RATE = 60, 0.1
 

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep
+from keras_nlp_basics.training.word_vectors.fused_step import FusedWord2VecStep
 
 
 @pytest.mark.parametrize("kind", ["skipgram", "cbow"])

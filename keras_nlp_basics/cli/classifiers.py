@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from keras_nlp_basics.text.records import Records
 
 _FORMULA, _NUMBER = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]"), re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
-_MOST_SHOWN_CLASSES = 20  # in a confusion matrix
 
 
 def register(commands: Commands) -> None:
@@ -133,23 +132,3 @@ def explain(arguments: Arguments) -> None:
             )
         else:
             print_lines([one_line(label), *(f"  {weight:7.3f}  {name}" for name, weight in pairs)])
-
-
-def report_lines(report: dict[str, Any]) -> Iterator[str]:
-    labels = [one_line(each["label"]) for each in report["classes"]]
-    width = max(5, *map(len, labels))
-    yield "accuracy {accuracy:.4f}, macro-F1 {macro_f1:.4f}, on {records:,} records".format(**report)
-    if report["unlabelled"]:
-        yield f"left out {report['unlabelled']:,} records with no label"
-    yield f"\n{'class':{width}}  precision  recall      F1  records"
-    for label, each in zip(labels, report["classes"], strict=True):
-        yield f"{label:{width}}  " + "{precision:9.4f}  {recall:6.4f}  {f1:6.4f}  {support:7,}".format(**each)
-    if report["confusion"] and len(labels) <= _MOST_SHOWN_CLASSES:
-        yield "\nrows are true, and columns predicted"
-        for label, row in [("", [label[:8] for label in labels]), *zip(labels, report["confusion"], strict=True)]:
-            yield f"{label:{width}}" + "".join(f" {cell:>8}" for cell in row)
-    yield "\n k  precision  recall"
-    yield from ("{k:2}  {precision:9.4f}  {recall:6.4f}".format(**each) for each in report["at_k"])
-    yield "\nthreshold  coverage  accuracy"
-    covered = (each for each in report["thresholds"] if each["coverage"])
-    yield from ("{threshold:9.2f}  {coverage:8.4f}  {accuracy:8.4f}".format(**each) for each in covered)

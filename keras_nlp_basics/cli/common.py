@@ -4,10 +4,12 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.config.options import TEXT_COLUMN_HELP, Config, flag
+from keras_nlp_basics.config.options import Config, flag
+from keras_nlp_basics.config.shared import TEXT_COLUMN_HELP
 from keras_nlp_basics.config.word_vectors import Matrix
 from keras_nlp_basics.errors import DataError, OptionError
 
@@ -132,10 +134,17 @@ def input_batches(arguments: Arguments) -> Iterator[list[str]]:
     return (records.texts for records in input_records(arguments) if records.texts)
 
 
+@cache
+def _encoder(indent: int | None) -> Callable[[Any], str]:
+    return json.JSONEncoder(
+        ensure_ascii=False, check_circular=False, allow_nan=False, indent=indent, default=str
+    ).encode
+
+
 def to_json(value: Any, indent: int | None = None) -> str:
     """JSON has no infinity or NaN, so those become null."""
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=str)
+        return _encoder(indent)(value)
     except ValueError:
         return to_json(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), indent)
 

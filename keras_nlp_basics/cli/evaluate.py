@@ -1,9 +1,10 @@
 """`knb evaluate`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.cli.classifiers import add_threshold, report_lines
+from keras_nlp_basics.cli.classifiers import add_threshold
 from keras_nlp_basics.cli.common import (
     Arguments,
     Commands,
@@ -11,12 +12,15 @@ from keras_nlp_basics.cli.common import (
     add_command,
     add_matrix,
     add_text_options,
+    one_line,
     open_vectors,
     print_lines,
     to_json,
 )
 from keras_nlp_basics.config.word_vectors import RESTRICT
 from keras_nlp_basics.errors import OptionError
+
+_MOST_SHOWN_CLASSES = 20  # in a confusion matrix
 
 
 def register(commands: Commands) -> None:
@@ -50,7 +54,7 @@ def evaluate(arguments: Arguments) -> None:
         return _evaluate_vectors(arguments)
     if isinstance(model := knb.load(arguments.directory), knb.TextClassifier):
         report = classifier_report(model, arguments)
-        return print_lines([to_json(report)] if arguments.json else report_lines(report))
+        return print_lines([to_json(report)] if arguments.json else _report_lines(report))
     if arguments.label_column or arguments.threshold is not None:
         raise OptionError("--label-column and --threshold are for classifiers.")
     if not isinstance(model, knb.LanguageModel):
@@ -59,6 +63,26 @@ def evaluate(arguments: Arguments) -> None:
     summary = "perplexity {perplexity:.2f} on {tokens:,} tokens; "
     summary += "{perplexity_without_unknown:.2f} without the {unknown:,} unknown"
     return print_lines([to_json(report) if arguments.json else summary.format(**report)])
+
+
+def _report_lines(report: dict[str, Any]) -> Iterator[str]:
+    labels = [one_line(each["label"]) for each in report["classes"]]
+    width = max(5, *map(len, labels))
+    yield "accuracy {accuracy:.4f}, macro-F1 {macro_f1:.4f}, on {records:,} records".format(**report)
+    if report["unlabelled"]:
+        yield f"left out {report['unlabelled']:,} records with no label"
+    yield f"\n{'class':{width}}  precision  recall      F1  records"
+    for label, each in zip(labels, report["classes"], strict=True):
+        yield f"{label:{width}}  " + "{precision:9.4f}  {recall:6.4f}  {f1:6.4f}  {support:7,}".format(**each)
+    if report["confusion"] and len(labels) <= _MOST_SHOWN_CLASSES:
+        yield "\nrows are true, and columns predicted"
+        for label, row in [("", [label[:8] for label in labels]), *zip(labels, report["confusion"], strict=True)]:
+            yield f"{label:{width}}" + "".join(f" {cell:>8}" for cell in row)
+    yield "\n k  precision  recall"
+    yield from ("{k:2}  {precision:9.4f}  {recall:6.4f}".format(**each) for each in report["at_k"])
+    yield "\nthreshold  coverage  accuracy"
+    covered = (each for each in report["thresholds"] if each["coverage"])
+    yield from ("{threshold:9.2f}  {coverage:8.4f}  {accuracy:8.4f}".format(**each) for each in covered)
 
 
 def _evaluate_vectors(arguments: Arguments) -> None:

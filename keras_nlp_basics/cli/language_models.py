@@ -5,7 +5,7 @@ import logging
 import sys
 import tempfile
 from collections.abc import Iterable
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import Any
 
 import keras_nlp_basics as knb
@@ -28,6 +28,7 @@ from keras_nlp_basics.cli.common import (
 from keras_nlp_basics.config.tasks import CorrectionConfig, FilterConfig, GenerationConfig, RerankConfig
 
 log = logging.getLogger(__name__)
+_SCORES = "log10_probability", "perplexity", "tokens", "unknown"
 
 
 def register(commands: Commands) -> None:
@@ -67,28 +68,18 @@ def register(commands: Commands) -> None:
 
 def score(arguments: Arguments) -> None:
     """The log10 probability, perplexity, tokens and unknown words of each record."""
-    model, marks = open_language_model(arguments.directory), not arguments.no_marks
+    model, marks, per_token = open_language_model(arguments.directory), not arguments.no_marks, arguments.per_token
     for texts in input_batches(arguments):
-        scores = model.measure(texts, marks=marks)
-        names = "log10_probability", "perplexity", "tokens", "unknown"
-        rows = zip(*(getattr(scores, name).tolist() for name in names), strict=True)
-        surprisal = model.surprisal(texts, marks=marks) if arguments.per_token else [None] * len(texts)
+        scores, tokens = (
+            model.measure_tokens(texts, marks=marks) if per_token else (model.measure(texts, marks=marks), [])
+        )
+        columns = {name: getattr(scores, name).tolist() for name in _SCORES}
         if arguments.json:
-            print_lines(
-                to_json(dict(zip(names, row, strict=True)) | _per_token(pairs))
-                for row, pairs in zip(rows, surprisal, strict=True)
-            )
+            columns |= dict(zip(("words", "surprisal"), zip(*tokens, strict=True), strict=False))
+            print_lines(to_json(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
         else:
-            print_lines(
-                "\t".join(
-                    ["{:.6f}\t{:.2f}\t{}\t{}".format(*row), *(f"{word} {bits:.3f}" for word, bits in pairs or ())]
-                )
-                for row, pairs in zip(rows, surprisal, strict=True)
-            )
-
-
-def _per_token(pairs: Any) -> dict[str, Any]:
-    return {} if pairs is None else {"words": [word for word, _ in pairs], "surprisal": [bits for _, bits in pairs]}
+            each = ("".join(map("\t{} {:.3f}".format, *record)) for record in tokens) if per_token else repeat("")
+            print_lines(map("{:.6f}\t{:.2f}\t{}\t{}{}".format, *columns.values(), each))
 
 
 def next_(arguments: Arguments) -> None:

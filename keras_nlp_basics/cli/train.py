@@ -76,14 +76,12 @@ def train(arguments: Arguments) -> None:
     options |= chosen_options(arguments, arguments.config)
     if not data:
         raise OptionError(f"name some DATA to train on. See `knb train {kind} --help`.")
-    if arguments.resume and not arguments.out:
-        raise OptionError("--resume needs the --out of the stopped run.")
     config = arguments.config.from_options(options)
     if kind == "rnn":
         use_onednn()
     if arguments.find_learning_rate is not None or arguments.overfit_check:
         return _diagnose(arguments, data, options)
-    out = arguments.out or _unused("saved_models/" + kind + "-{}")
+    out: Any = arguments.out or (None if arguments.resume else _unused("saved_models/" + kind + "-{}"))
     export = False if arguments.no_export else None
     run = {"valid": valid, "out": out, "overwrite": arguments.overwrite, "resume": arguments.resume, "export": export}
     model = knb.train_model(data, kind, **run, **options)

@@ -62,8 +62,8 @@ def similar(arguments: Arguments) -> None:
     # One unknown word among thousands should not cost the other answers.
     if len(unknown) > 1:
         log.warning("%d of the words are unknown; the first follows", len(unknown))
-    for word in unknown:
-        vectors.index(word)
+    if unknown:
+        raise vectors.unknown(unknown[0])
 
 
 def analogy(arguments: Arguments) -> None:

@@ -9,7 +9,8 @@ from keras_nlp_basics.config.language_models import (
     NgramConfig,
     RecurrentConfig,
 )
-from keras_nlp_basics.config.options import Config, CorpusConfig, KerasConfig
+from keras_nlp_basics.config.options import Config
+from keras_nlp_basics.config.shared import CorpusConfig, KerasConfig
 from keras_nlp_basics.config.word_vectors import CbowConfig, SkipGramConfig, WordVectorConfig
 
 WORD_VECTORS: dict[str, Any] = {config.kind: config for config in (SkipGramConfig, CbowConfig)}

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
-from keras_nlp_basics.config.options import KerasConfig, ngram_range, option, rates
+from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.shared import KerasConfig, TwoStepConfig, ngram_range, rates
 from keras_nlp_basics.errors import OptionError
 
 LONGEST_NGRAM = 12
@@ -94,27 +95,17 @@ class PerceptronConfig(ClassifierConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LogisticConfig(ClassifierConfig):
+class LogisticConfig(ClassifierConfig, TwoStepConfig):
     """A linear classifier with calibrated probabilities. Start with this one."""
 
     kind, default_rates, bias_input = "logistic", rates(2, 0.4, 0.4, 1, 200, 0.08, 0.05), 0.15
 
     loss: Literal["cross-entropy", "quadratic"] = option("cross-entropy", "the cost")
     batch_size: int = option(16, "records in a batch of the automatic step", least=1, most=2**20)
-    step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.step == "fused" and self.against_fusing:
-            raise OptionError(f"{self.against_fusing} has no fused step. Leave out --step.")
 
     @property
     def against_fusing(self) -> str | None:
         return "--loss quadratic" if self.loss == "quadratic" else super().against_fusing
-
-    @property
-    def fused(self) -> bool:
-        return self.step != "automatic" and not self.against_fusing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from keras_nlp_basics.config.options import SCHEDULE_HELP, CorpusConfig, KerasConfig, Schedule, option, rates
+from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.shared import SCHEDULE_HELP, CorpusConfig, KerasConfig, Schedule, rates
 from keras_nlp_basics.errors import OptionError
 
 HIGHEST_ORDER = 8

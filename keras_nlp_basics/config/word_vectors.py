@@ -4,7 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from keras_nlp_basics.config.options import KerasConfig, ngram_range, option, rates
+from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.shared import TwoStepConfig, ngram_range, rates
 from keras_nlp_basics.errors import OptionError
 
 Matrix = Literal["target", "context", "sum"]
@@ -12,7 +13,7 @@ RESTRICT = 300_000  # The words that evaluation considers, as in gensim.
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordVectorConfig(KerasConfig):
+class WordVectorConfig(TwoStepConfig):
     dim: int = option(100, "the length of a vector", least=1, most=4096)
     window: int = option(5, "the furthest that a context word lies from the centre", least=1, most=1000)
     window_side: Literal["both", "left", "right"] = option("both", "where a word's context lies")
@@ -27,7 +28,6 @@ class WordVectorConfig(KerasConfig):
     phrase_threshold: float = option(0.5, "the least normalised mutual information of a phrase", least=-1, most=1)
     vectors: str | None = option(None, "start from this model or vector file; its words are all kept")
     freeze: bool = option(False, "leave the vectors given by --vectors exactly as they are")
-    step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
     batch_size: int = option(1024, "positions in a batch of the automatic step", least=1, most=2**20)
     char_ngrams: tuple[int, ...] | None = option(
         None, "build words from n-grams of these lengths too; without numbers, 3 to 6", least=0, most=12
@@ -38,8 +38,6 @@ class WordVectorConfig(KerasConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.step == "fused" and self.against_fusing:
-            raise OptionError(f"{self.against_fusing} has no fused step. Leave out --step.")
         if self.subwords and self.vectors:
             raise OptionError("--char-ngrams cannot start from --vectors. Leave out one of them.")
 
@@ -58,10 +56,6 @@ class WordVectorConfig(KerasConfig):
         if self.loss in ("nce", "softmax"):
             return f"--loss {self.loss}"
         return "--weight-decay" if self.weight_decay else super().against_fusing
-
-    @property
-    def fused(self) -> bool:
-        return self.step != "automatic" and not self.against_fusing
 
     @property
     def subwords(self) -> tuple[int, int] | None:

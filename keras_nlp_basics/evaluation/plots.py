@@ -18,6 +18,7 @@ from keras_nlp_basics.inference.nearest import unit
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.storage.atomic import staged
 from keras_nlp_basics.text.files import PathLike
+from keras_nlp_basics.text.tokenizer import printable
 
 _MOST_CLASSES, _MOST_WORDS = 30, 300
 _AS_TYPED: dict[str, Any] = {"parse_math": False}  # A text between dollar signs is not a formula.
@@ -39,7 +40,7 @@ def new_figure(width: float, height: float, columns: int = 1) -> tuple[Figure, l
 
 
 def _short(word: str) -> str:
-    word = word if word.isprintable() and word.strip() else repr(word)
+    word = printable(word)
     return word if len(word) <= 24 else word[:23] + "…"
 
 

@@ -6,22 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from keras_nlp_basics.config.options import check_top
 from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.inference.class_report import ClassReport
-from keras_nlp_basics.inference.model import Model, Origin, as_records
+from keras_nlp_basics.inference.model import Model, Origin, as_records, in_batches
+from keras_nlp_basics.inference.nearest import highest
 from keras_nlp_basics.inference.scores import class_scores, probabilities_of
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.storage.classifier_files import ClassifierParts, read_classifier, write_classifier
 from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.text.bags import Bags
 from keras_nlp_basics.text.records import Reader
-from keras_nlp_basics.text.sources import batches
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
 from keras_nlp_basics.text.vocabulary import Vocabulary
-from keras_nlp_basics.threads import map_ahead
 
 Ranking = list[tuple[str, float]]
-_CHARACTERS_A_BATCH = 1 << 17
 
 
 class TextClassifier(Model):
@@ -46,12 +45,7 @@ class TextClassifier(Model):
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """`[texts, classes]`. A row sums to 1, unless a text can have several labels."""
-        records = as_records(texts)
-        if sum(map(len, records)) + len(records) <= _CHARACTERS_A_BATCH:
-            scores = self._scores(records)
-        else:
-            scores = np.concatenate(list(map_ahead(self._scores, batches(records, _CHARACTERS_A_BATCH))))
-        return probabilities_of(scores, self.multi_label)
+        return probabilities_of(np.concatenate(in_batches(self._scores, texts)), self.multi_label)
 
     def threshold(self, given: float | None = None) -> float:
         """The least probability of a label: the one given, or else the model's own."""
@@ -71,7 +65,7 @@ class TextClassifier(Model):
 
     def top(self, texts: Iterable[str], top: int = 10, threshold: float | None = 0.0) -> list[Ranking]:
         """The likeliest labels of each text that reach the threshold, with their probabilities."""
-        _check_top(top)
+        check_top(top)
         probabilities, least = self.probabilities(texts), self.threshold(threshold)
         best = probabilities.argmax(axis=1)[:, None] if top == 1 else np.argsort(-probabilities, kind="stable")[:, :top]
         rows = zip(best.tolist(), np.take_along_axis(probabilities, best, 1).tolist(), strict=True)
@@ -105,19 +99,19 @@ class TextClassifier(Model):
 
     def strongest(self, top: int = 10) -> dict[str, Ranking]:
         """For each class, the features whose presence speaks most for it."""
-        _check_top(top)
+        check_top(top)
         strengths = (self._weights(slice(None)) * self.parts.scales[:, None]).T
-        best = (np.argsort(-row, kind="stable")[:top] for row in strengths)
+        best = (highest(row, top) for row in strengths)
         return {
             label: self._named(ids, row[ids]) for label, ids, row in zip(self.classes, best, strengths, strict=True)
         }
 
     def explain(self, text: str, top: int = 10) -> Ranking:
         """The features that moved a text furthest towards its likeliest label, or away from it if negative."""
-        _check_top(top)
+        check_top(top)
         bag = self.bags([text])
         shares = self._weights(bag.ids)[:, self.probabilities([text]).argmax()] * bag.values
-        best = np.argsort(-abs(shares), kind="stable")[:top]
+        best = highest(abs(shares), top)
         return self._named(bag.ids[best], shares[best])
 
     def word_vectors(self) -> WordVectors:
@@ -140,8 +134,3 @@ class TextClassifier(Model):
         from keras_nlp_basics.export.classifiers import ClassifierGraph
 
         return ClassifierGraph(self.tokenizer, self.parts)
-
-
-def _check_top(top: int) -> None:
-    if top < 1:
-        raise OptionError(f"--top must be at least 1, not {top}.")

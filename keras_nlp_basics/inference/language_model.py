@@ -3,15 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from keras_nlp_basics.errors import DataError, OptionError
-from keras_nlp_basics.inference.model import Model, Origin, as_records
-from keras_nlp_basics.text.files import BLOCK_BYTES
+from keras_nlp_basics.config.options import check_top
+from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.inference.model import Model, Origin, in_batches
+from keras_nlp_basics.inference.nearest import highest
+from keras_nlp_basics.kernels.lookup import LINE_END_ID
 from keras_nlp_basics.text.sentences import END, MARKS, START, UNK, encode_sentences
-from keras_nlp_basics.text.sources import Data, Source, batches
+from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer, lines_of
 from keras_nlp_basics.text.tokens import Tokens, utf8
 from keras_nlp_basics.text.vocabulary import Vocabulary
@@ -19,6 +22,7 @@ from keras_nlp_basics.threads import map_ahead
 
 # What a line's first word follows: the sentence mark; nothing; or the mark and the lines before.
 Opening = Literal["mark", "nothing", "running"]
+Surprisals = tuple[list[str], list[float]]
 
 
 class Scores(NamedTuple):
@@ -34,6 +38,16 @@ class Scores(NamedTuple):
         return _perplexity(self.log10_probability, self.tokens)
 
 
+class _Scored(NamedTuple):
+    sums: Scores
+    tokens: Tokens
+    logs: np.ndarray  # of the tokens that count
+
+
+def _joined(parts: Sequence[Scores]) -> Scores:
+    return parts[0] if len(parts) == 1 else Scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _perplexity(log10_probability: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         return 10 ** (-log10_probability / np.maximum(tokens, 1))
@@ -43,7 +57,7 @@ class LanguageModel(Model):
     """A probability for any text. Each line is a sentence, and a record of several lines is their sum."""
 
     running_text = False
-    threads: int | None = 1  # For evaluation. TensorFlow has its own.
+    threads: int | None = 1  # TensorFlow has its own.
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin) -> None:
         if tuple(vocabulary.words[: len(MARKS)]) != MARKS:
@@ -100,28 +114,24 @@ class LanguageModel(Model):
             "unknown": int(tokens[0] - tokens[1]),
         }
 
-    def _scored(self, texts: Iterable[str], marks: bool) -> Iterator[tuple[Tokens, np.ndarray, np.ndarray, np.ndarray]]:
-        """For each batch of records: its tokens, their ids and log probabilities, and where each record starts."""
-        for batch in batches(as_records(texts), BLOCK_BYTES):
-            text, lines = lines_of(batch)
-            tokens = self.tokenizer.split(utf8(text))
-            ids = encode_sentences(self.vocabulary, tokens)
-            starts = np.append(0, np.flatnonzero(ids == END) + 1)[np.cumsum(lines) - lines]
-            yield tokens, ids, self.log10_probabilities(ids, "mark" if marks else "nothing"), starts
+    def _scored(self, texts: list[str], marks: bool, unknown_at_most: float = 1.0) -> _Scored:
+        text, lines = lines_of(texts)
+        tokens = self.tokenizer.split(utf8(text))
+        ids = encode_sentences(self.vocabulary, tokens)
+        logs, unknown, ends = self.log10_probabilities(ids, "mark" if marks else "nothing"), ids == UNK, ids == END
+        logs[unknown] = np.minimum(logs[unknown], np.log10(unknown_at_most))
+        logs[ends & (not marks)] = 0
+        starts = np.append(0, np.flatnonzero(ends) + 1)[np.cumsum(lines) - lines]
+        counted = np.diff(starts, append=len(ids)) - lines * (not marks)
+        sums = Scores(np.add.reduceat(logs, starts), counted, np.add.reduceat(unknown, starts), lines)
+        return _Scored(sums, tokens, logs if marks else logs[~ends])
 
     def measure(self, texts: Iterable[str], *, marks: bool = True, unknown_at_most: float = 1.0) -> Scores:
         """Score each record. Without `marks`, a line may begin and end anywhere in a sentence.
 
         `unknown_at_most` caps the probability of an unknown word: a model that saw many gives `<unk>` a high one.
         """
-        parts = [[np.empty(0), *[np.empty(0, np.int64)] * 3]]
-        for _, ids, logs, starts in self._scored(texts, marks):
-            counted, unknown = marks | (ids != END), ids == UNK
-            logs[unknown] = np.minimum(logs[unknown], np.log10(unknown_at_most))
-            parts.append(
-                [np.add.reduceat(part, starts) for part in (np.where(counted, logs, 0), counted, unknown, ids == END)]
-            )
-        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        return _joined(in_batches(lambda batch: self._scored(batch, marks, unknown_at_most).sums, texts, self.threads))
 
     def score(self, texts: Iterable[str], *, marks: bool = True) -> np.ndarray:
         """The log10 probability of each record."""
@@ -129,13 +139,20 @@ class LanguageModel(Model):
 
     def surprisal(self, texts: Iterable[str], *, marks: bool = True) -> list[list[tuple[str, float]]]:
         """Each record's tokens, with their surprisal in bits."""
-        records = []
-        for tokens, _, logs, starts in self._scored(texts, marks):
-            words = [word or MARKS[END] for word in self.tokenizer.show(tokens.words()) if word not in MARKS[START:]]
-            pairs = list(zip(words, (logs / -np.log10(2)).tolist(), strict=True))
-            for start, stop in zip(starts, [*starts[1:], None], strict=True):
-                records.append([pair for pair in pairs[start:stop] if marks or pair[0] != MARKS[END]])
-        return records
+        return [list(zip(*record, strict=True)) for record in self.measure_tokens(texts, marks=marks)[1]]
+
+    def measure_tokens(self, texts: Iterable[str], *, marks: bool = True) -> tuple[Scores, list[Surprisals]]:
+        """`measure`; and for each record, a list of its tokens and a list of their surprisals."""
+
+        def measured(batch: list[str]) -> tuple[Scores, list[Surprisals]]:
+            sums, tokens, logs = self._scored(batch, marks)
+            ids = self.vocabulary.encode(tokens)
+            counted = (ids != START) & (ids != END) & (marks | (ids != LINE_END_ID))
+            words, bits = self.tokenizer.strings(tokens, MARKS[END])[counted].tolist(), (logs / -np.log10(2)).tolist()
+            return sums, [(words[a:b], bits[a:b]) for a, b in pairwise([0, *np.cumsum(sums.tokens).tolist()])]
+
+        sums, records = zip(*in_batches(measured, texts, self.threads), strict=True)
+        return _joined(sums), list(chain.from_iterable(records))
 
     def start(self, prefix: str = "", *, marks: bool = True) -> "State":
         """The state after the start of a sentence and a prefix, from which to go on word by word."""
@@ -144,12 +161,11 @@ class LanguageModel(Model):
 
     def next_words(self, prefix: str = "", top: int = 10, *, marks: bool = True) -> list[tuple[str, float]]:
         """The likeliest words after a prefix, `</s>` and `<unk>` among them, with their probabilities."""
-        if top < 1:
-            raise OptionError(f"--top must be at least 1, not {top}.")
+        check_top(top)
         probabilities = self.start(prefix, marks=marks).distribution()
-        best = np.argsort(-probabilities, kind="stable")
+        best = highest(probabilities, top + 1)
         best = best[best != START][:top]
-        return list(zip(map(self.words.__getitem__, best.tolist()), probabilities[best].tolist(), strict=True))
+        return list(zip(self.named(best), probabilities[best].tolist(), strict=True))
 
     @abstractmethod
     def scorer(self) -> Any:

@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
 
 from keras_nlp_basics.config.formats import VECTOR_FORMATS
 from keras_nlp_basics.errors import DataError, OptionError
@@ -26,10 +29,13 @@ from keras_nlp_basics.storage.directory import (
 from keras_nlp_basics.storage.keras_file import check_keras_file
 from keras_nlp_basics.storage.text_tables import read_tokenizer, read_vocabulary, write_tokenizer, write_vocabulary
 from keras_nlp_basics.text.files import PathLike
-from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.text.sources import batches
+from keras_nlp_basics.text.tokenizer import Tokenizer, printable
 from keras_nlp_basics.text.vocabulary import Vocabulary
+from keras_nlp_basics.threads import map_ahead
 
-_SHOWN = 5000
+Answer = TypeVar("Answer")
+_SHOWN, _CHARACTERS_A_BATCH = 5000, 1 << 17
 
 
 @dataclass
@@ -40,6 +46,7 @@ class Origin:
     options: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, Any] = field(default_factory=dict)  # the names of the data and the validation data
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)  # Two imported models may be alike in all the rest.
 
 
 def as_records(texts: Iterable[str]) -> list[str]:
@@ -52,6 +59,11 @@ def as_records(texts: Iterable[str]) -> list[str]:
     return records
 
 
+def in_batches(answer: Callable[[list[str]], Answer], texts: Iterable[str], threads: int | None = None) -> list[Answer]:
+    """The answer for each batch of some texts. No texts are one empty batch."""
+    return list(map_ahead(answer, batches(as_records(texts), _CHARACTERS_A_BATCH), threads)) or [answer([])]
+
+
 class Model(ABC):
     kinds: ClassVar[tuple[str, ...]]
 
@@ -62,7 +74,7 @@ class Model(ABC):
     @classmethod
     def open(cls, directory: ModelDirectory) -> Self:
         origin = Origin(*(directory.manifest[name] for name in ("kind", "options", "metrics")))
-        origin.sources = directory.manifest.get("sources", {})
+        origin.sources, origin.id = directory.manifest.get("sources", {}), directory.manifest.get("id", "")
         model = cls._read(directory, read_tokenizer(directory), read_vocabulary(directory), origin)
         model.directory = directory
         return model
@@ -85,7 +97,7 @@ class Model(ABC):
 
         if not self.directory or self.directory.temporary:
             return super().__reduce_ex__(protocol)
-        return reopen, (str(self.directory.location), self.directory.stamp, getattr(self, "matrix", None))
+        return reopen, (str(self.directory.path), self.directory.stamp, getattr(self, "matrix", None))
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -94,6 +106,10 @@ class Model(ABC):
     @cached_property
     def words(self) -> list[str]:
         return self.tokenizer.show(self.vocabulary.words)
+
+    def named(self, rows: np.ndarray) -> list[str]:
+        """Some of `words`, without the work of showing them all."""
+        return self.tokenizer.show(list(map(self.vocabulary.words.__getitem__, rows.tolist())))
 
     def find(self, word: str) -> int | None:
         """A word's place in `words`, however it is spelt; None if it has none."""
@@ -114,8 +130,7 @@ class Model(ABC):
 
         with suppress(DataError):
             vectors = self.word_vectors()
-            labels = [word if word.isprintable() and word.strip() else repr(word) for word in vectors.words[:_SHOWN]]
-            write_projector(logs, labels, vectors.vectors[:_SHOWN])
+            write_projector(logs, list(map(printable, vectors.words[:_SHOWN])), vectors.vectors[:_SHOWN])
 
     def keras_model(self) -> Any:
         """Load the functional model that was trained."""

@@ -9,16 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from keras_nlp_basics.config.formats import VECTOR_FORMATS
-from keras_nlp_basics.config.options import check_encoding
+from keras_nlp_basics.config.options import check_encoding, check_top
 from keras_nlp_basics.errors import DataError, OptionError, UnknownWordError
-from keras_nlp_basics.inference.model import Model, Origin, as_records, check_folder_is_new
+from keras_nlp_basics.inference.model import Model, Origin, as_records, check_folder_is_new, in_batches
 from keras_nlp_basics.inference.nearest import nearest, unit
 from keras_nlp_basics.kernels.bags import mean_of_lines
 from keras_nlp_basics.kernels.lookup import UNKNOWN_ID
 from keras_nlp_basics.storage.classifier_files import read_features, write_features
 from keras_nlp_basics.storage.directory import MANIFEST, ModelDirectory
-from keras_nlp_basics.text.files import BLOCK_BYTES, PathLike
-from keras_nlp_basics.text.sources import batches
+from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.subwords import Subwords
 from keras_nlp_basics.text.tokenizer import Tokenizer, as_lines
 from keras_nlp_basics.text.tokens import Tokens
@@ -124,8 +123,11 @@ class WordVectors(Model):
         return vectors[0] if known[0] else None
 
     def _vector(self, word: str) -> np.ndarray:
-        built = self._built(word) if self.find(word) is None else None
-        return self.vectors[self.index(word)] if built is None else built
+        if (row := self.find(word)) is not None:
+            return self.vectors[row]
+        if (built := self._built(word)) is None:
+            raise self.unknown(word)
+        return built
 
     def _rows(self, words: Iterable[str]) -> list[int]:
         return [row for row in map(self.find, words) if row is not None]
@@ -141,10 +143,13 @@ class WordVectors(Model):
     def index(self, word: str) -> int:
         """The row of a word."""
         if (row := self.find(word)) is None:
-            near = _near_spellings(word, self.words)
-            hint = f" Did you mean {', '.join(near)}?" if near else ""
-            raise UnknownWordError(f"{word!r:.100} is not in the vocabulary.{hint}")
+            raise self.unknown(word)
         return row
+
+    def unknown(self, word: str) -> UnknownWordError:
+        near = _near_spellings(word, self.words)
+        hint = f" Did you mean {', '.join(near)}?" if near else ""
+        return UnknownWordError(f"{word!r:.100} is not in the vocabulary.{hint}")
 
     def most_similar(
         self, positive: Query | Iterable[Query] = (), negative: Query | Iterable[Query] = (), top: int = 10
@@ -166,10 +171,9 @@ class WordVectors(Model):
         return self._nearest(self[words], [self._rows([word]) for word in words], top)
 
     def _nearest(self, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Neighbours]:
-        if top < 1:
-            raise OptionError(f"--top must be at least 1, not {top}.")
+        check_top(top)
         return [
-            list(zip(map(self.words.__getitem__, rows.tolist()), cosines.tolist(), strict=True))
+            list(zip(self.named(rows), cosines.tolist(), strict=True))
             for rows, cosines in nearest(self.units, queries, excluded, top)
         ]
 
@@ -195,11 +199,12 @@ class WordVectors(Model):
 
     def embed_and_count(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """`embed`, and how many words of each text were known."""
-        records, done = as_records(texts), 0
-        means, known = np.zeros((len(records), self.dim), np.float32), np.zeros(len(records), np.int64)
-        for batch in batches(records, BLOCK_BYTES):
-            mean_of_lines(*self._table_for(self.tokenizer.split(as_lines(batch))), means[done:], known[done:])
-            done += len(batch)
+        means, known = map(np.concatenate, zip(*in_batches(self._embed, texts), strict=True))
+        return means, known
+
+    def _embed(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        means, known = np.zeros((len(texts), self.dim), np.float32), np.zeros(len(texts), np.int64)
+        mean_of_lines(*self._table_for(self.tokenizer.split(as_lines(texts))), means, known)
         return means, known
 
     def _table_for(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,11 @@ FORMAT = 1
 MANIFEST, KERAS_FILE, LOGS, SERVING = "manifest.json", "model.keras", "logs", "serving"
 _MAKER = "keras-nlp-basics"
 _MANIFEST_FIELDS = {"kind": str, "options": dict, "tokenizer": dict, "metrics": dict, "files": list}
+_FAULTS = (
+    *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError),
+    *(SyntaxError, TokenError),  # from the header of a .npy file
+    *(zipfile.BadZipFile, zlib.error, NotImplementedError),  # from an archive
+)
 
 
 def is_model(path: PathLike) -> bool:
@@ -53,7 +58,7 @@ class ModelDirectory:
     """Reads a model's files, and turns any fault in them into one line."""
 
     def __init__(self, path: PathLike, temporary: bool = False) -> None:
-        self.path, self.location, self.temporary = Path(path), Path(path).absolute(), temporary
+        self.path, self.temporary = Path(path).absolute(), temporary
         if not (self.path / MANIFEST).is_file():
             if self.path.is_file():
                 raise DataError(f"{path} is a file, not a model directory. Make a model of it with `knb import`.")
@@ -63,7 +68,7 @@ class ModelDirectory:
         self.manifest: dict[str, Any] = self.json(MANIFEST)
         with self.reading(MANIFEST):
             if self.manifest["format"] > FORMAT:
-                raise _NewerFormatError(
+                raise _RefusedError(
                     f"{path} has format {self.manifest['format']}, and this version reads up to {FORMAT}. "
                     "Upgrade keras-nlp-basics."
                 )
@@ -73,13 +78,13 @@ class ModelDirectory:
     @property
     def stamp(self) -> int:
         """It tells this model from another that has taken its place."""
-        return zlib.crc32(json.dumps(self.manifest).encode())
+        return zlib.crc32(json.dumps([self.manifest.get("id", ""), self.manifest["metrics"]]).encode())
 
     def inside(self, name: str) -> Path:
         """A stranger's model could otherwise link to a file of ours, or to a device that never ends."""
-        path = self.location / name
-        if os.path.realpath(path) != os.path.join(os.path.realpath(self.location), os.path.normpath(name)):
-            raise _ForeignFileError(f"{path} is a link, and a model must hold its own files. Copy it with `cp -rL`.")
+        path = self.path / name
+        if os.path.realpath(path) != os.path.join(os.path.realpath(self.path), os.path.normpath(name)):
+            raise _RefusedError(f"{path} is a link, and a model must hold its own files. Copy it with `cp -rL`.")
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise DataError(f"{path} is not an ordinary file.")
         return path
@@ -89,7 +94,7 @@ class ModelDirectory:
         path = self.inside(name)
         try:
             yield path
-        except (_NewerFormatError, _ForeignFileError):
+        except _RefusedError:
             raise
         except _FAULTS as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else getattr(error, "strerror", None) or error
@@ -117,22 +122,5 @@ class ModelDirectory:
             return array
 
 
-class _ForeignFileError(DataError):
-    pass
-
-
-class _NewerFormatError(DataError):
-    pass
-
-
-_FAULTS: tuple[type[Exception], ...] = (
-    OSError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-    SyntaxError,
-    TokenError,
-)
-_FAULTS += EOFError, RecursionError, zipfile.BadZipFile, zlib.error, NotImplementedError
+class _RefusedError(DataError):
+    """A file that is not damaged, and still cannot be read."""

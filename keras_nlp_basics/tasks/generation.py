@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_nlp_basics.config.tasks import GenerationConfig
 from keras_nlp_basics.inference.language_model import LanguageModel
+from keras_nlp_basics.inference.nearest import highest
 from keras_nlp_basics.text.sentences import END, START, UNK
 
 
@@ -33,12 +34,11 @@ def _draw(probabilities: np.ndarray, config: GenerationConfig, random: np.random
         return END
     if config.temperature == 0:
         return int(probabilities.argmax())
-    weights = (probabilities / probabilities.max()) ** (1 / config.temperature)
-    words = (
-        np.argsort(-weights, kind="stable")[: config.top_k]
-        if config.top_k or config.top_p < 1
-        else np.arange(len(weights))
+    weights = (
+        probabilities if config.temperature == 1 else (probabilities / probabilities.max()) ** (1 / config.temperature)
     )
-    cumulative = np.cumsum(weights[words])
+    words = highest(weights, config.top_k or len(weights)) if config.top_k or config.top_p < 1 else None
+    cumulative = np.cumsum(weights if words is None else weights[words])
     total = cumulative[np.searchsorted(cumulative, config.top_p * cumulative[-1])]
-    return int(words[np.searchsorted(cumulative, random.random() * total, "right")])
+    place = np.searchsorted(cumulative, random.random() * total, "right")
+    return int(place if words is None else words[place])

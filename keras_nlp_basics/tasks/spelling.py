@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -57,11 +58,12 @@ class Corrector:
     def correct(self, texts: list[str]) -> list[str]:
         # Odd pieces are words, and even ones whatever lies between them.
         lines = [_WORD.split(text) for text in texts]
+        distinct = set(chain.from_iterable(pieces[1::2] for pieces in lines))
+        doubtful = {word: options for word in distinct if len(options := self.candidates(word)) > 1}
         doubts = [
-            (pieces, place, options)
+            (pieces, place, doubtful[pieces[place]])
             for pieces in lines
-            for place in range(1, len(pieces), 2)
-            if len(options := self.candidates(pieces[place])) > 1
+            for place in compress(range(1, len(pieces), 2), map(doubtful.__contains__, pieces[1::2]))
         ]
         for _ in range(2):  # The second time, a word's neighbours have been corrected.
             for start in range(0, len(doubts), _BATCH):
@@ -73,7 +75,7 @@ class Corrector:
         for pieces, place, options in doubts:
             before, after = (
                 "".join(pieces[max(place - 2 * _CONTEXT, 0) : place]),
-                "".join(pieces[place + 1 :][: 2 * _CONTEXT]),
+                "".join(pieces[place + 1 : place + 1 + 2 * _CONTEXT]),
             )
             versions += [before + word + after for word in options]
         scores = iter(self._model.measure(versions, unknown_at_most=UNKNOWN_AT_MOST).log10_probability.tolist())

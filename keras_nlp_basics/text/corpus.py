@@ -1,11 +1,8 @@
 """A corpus as token ids on disk, so that text is read once and memory does not follow its size."""
 
-import tempfile
-import threading
-import weakref
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,60 +11,17 @@ from keras_nlp_basics.config import CorpusConfig
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.kernels.lookup import LINE_END_ID, UNKNOWN_ID
 from keras_nlp_basics.kernels.tokenize import UNKNOWN
+from keras_nlp_basics.text.id_file import IdFile
 from keras_nlp_basics.text.phrases import JOINER, Phrases, learn_phrases
 from keras_nlp_basics.text.sentences import END, START, UNK, with_marks
-from keras_nlp_basics.text.shelf import close_quietly
 from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import TokenIndex, Vocabulary
 
-PIECE = 1 << 13
-_BLOCK = 1 << 21
-
 
 def _translate(ids: np.ndarray, new_ids: np.ndarray) -> np.ndarray:
     return np.concatenate((new_ids, [LINE_END_ID, UNKNOWN_ID]), dtype=np.int32).take(ids)
-
-
-class IdFile:
-    """Ids in a nameless temporary file, cut into pieces of about `PIECE` that can be read in any order."""
-
-    def __init__(self, blocks: Iterable[np.ndarray], folder: Path | None) -> None:
-        self.folder = folder
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        weakref.finalize(self, close_quietly, self._file)
-        self._lock = threading.Lock()
-        tally = np.zeros(-LINE_END_ID, np.int64)
-        cuts, size = [np.zeros(1, np.int64)], 0
-        for ids in blocks:
-            self._file.write(ids.data)
-            before, tally = tally, np.bincount(ids - LINE_END_ID, minlength=len(tally))
-            tally[: len(before)] += before
-            # A piece ends with a line, unless the line is itself as long as a piece.
-            ends = np.append(np.flatnonzero(ids == LINE_END_ID) + 1, len(ids))
-            wanted = np.arange(-size % PIECE or PIECE, len(ids) + 1, PIECE)
-            nearest = ends[np.searchsorted(ends, wanted)]
-            cuts.append(size + np.where(nearest - wanted < PIECE, nearest, wanted))
-            size += len(ids)
-        self.lines, self.unknown, self.counts = int(tally[0]), int(tally[1]), tally[-LINE_END_ID:]
-        self.cuts = np.unique(np.concatenate([*cuts, [size]]))
-
-    def __len__(self) -> int:
-        return int(self.cuts[-1])
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        ids = np.empty(stop - start, np.int32)
-        with self._lock:
-            self._file.seek(start * ids.itemsize)
-            self._file.readinto(ids.data)
-        return ids
-
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
-        stop = len(self) if stop is None else stop
-        cuts = self.cuts[:: _BLOCK // PIECE]
-        for first, last in pairwise([start, *cuts[(start < cuts) & (cuts < stop)], stop]):
-            yield self.read(first, last)
 
 
 class Corpus:

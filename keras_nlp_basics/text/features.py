@@ -134,4 +134,6 @@ class Features:
         prefixes, symbols = (self.keys >> 32) - PREFIX_OFFSET, self.keys & _SYMBOL
         if not ((prefixes >= CHARACTER_ROOT) & (prefixes < np.arange(len(self)))).all():
             return False
+        if not np.diff(np.sort(self.keys)).all():
+            return False
         return bool((symbols < np.where(ancestry(self.keys)[1], 0x110000, len(self.vocabulary))).all())

@@ -18,7 +18,7 @@ class Shelf:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._file, self._lock, self._size = tempfile.TemporaryFile(dir=folder), threading.Lock(), 0  # noqa: SIM115
-        weakref.finalize(self, close_quietly, self._file)
+        weakref.finalize(self, _close_quietly, self._file)
 
     def put(self, arrays: Sequence[np.ndarray]) -> Ticket:
         ticket: Ticket = []
@@ -39,6 +39,6 @@ class Shelf:
         return arrays
 
 
-def close_quietly(file: IO[bytes]) -> None:
+def _close_quietly(file: IO[bytes]) -> None:
     with suppress(OSError):  # On a full disk it would fail once more, over bytes that nobody wants.
         file.close()

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from keras_nlp_basics.errors import DataError, OptionError
-from keras_nlp_basics.kernels.tokenize import KIND_MASK, LETTER, REPLACEMENT_SHIFT, order_marks, split
+from keras_nlp_basics.kernels.tokenize import KIND_MASK, LETTER, REPLACEMENT_SHIFT, UNKNOWN, order_marks, split
 from keras_nlp_basics.text.code_points import ASCII_WHITESPACE, LONGEST_REPLACEMENT, CodePointTable, code_point_table
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens, utf8
+from keras_nlp_basics.text.vocabulary import TokenIndex
 
 NAMES = "words", "whitespace", "characters"
 _LINE_END = re.compile("\r\n?")
@@ -30,11 +31,15 @@ def as_lines(records: Sequence[str]) -> bytes:
 
 def lines_of(records: Sequence[str]) -> tuple[str, np.ndarray]:
     """Join records that may hold several lines each; also return how many."""
-    text = "\n".join(records) + "\n"
+    text = "\n".join([*records, ""])
     if text.count("\n") == len(records) and "\r" not in text:
         return text, np.ones(len(records), np.int64)
     plain = [_LINE_END.sub("\n", record).removesuffix("\n") + "\n" for record in records]
     return "".join(plain), np.array([record.count("\n") for record in plain])
+
+
+def printable(word: str) -> str:
+    return word if word.isprintable() and word.strip() else repr(word)
 
 
 def writable(words: list[str], format: str, spaces_as: str | None) -> list[str]:
@@ -116,16 +121,20 @@ class Tokenizer:
     def tokenize(self, records: Sequence[str]) -> list[list[str]]:
         """Return the tokens of each record, as they are shown."""
         tokens = self.split(as_lines(records))
-        words = self.show(tokens.words())
+        words = self.strings(tokens).tolist()
         return [words[before + 1 : end] for before, end in pairwise([-1, *tokens.line_ends().tolist()])]
 
     def spaced(self, records: Sequence[str]) -> list[str]:
         """Each record's tokens with spaces between, for other tools. A token that is white space is spelt out."""
         if self.name == "characters":
             return [" ".join(map(SPELT_OUT.get, tokens, tokens)) for tokens in self.tokenize(records)]
-        tokens = self.split(as_lines(records))
-        text = tokens.text[: tokens.bounds[-1] + 1].tobytes().decode().replace(" \n", "\n")
-        return self.show(text.split("\n")[:-1])
+        return list(map(" ".join, self.tokenize(records)))
+
+    def strings(self, tokens: Tokens, line_end: str = "") -> np.ndarray:
+        """The tokens as they are shown. Each distinct one becomes a string only once."""
+        index = TokenIndex()
+        ids = index.add(tokens)
+        return np.array([*self.show(index.known().words()), line_end, UNKNOWN], object)[ids]
 
     def show(self, words: Sequence[str]) -> list[str]:
         """Tokens are kept decomposed, because a graph cannot compose them, and composed for people."""

@@ -19,12 +19,12 @@ from keras_nlp_basics.storage.directory import LOGS, ModelDirectory, version_to_
 from keras_nlp_basics.text.files import PathLike
 from keras_nlp_basics.text.records import names_in
 from keras_nlp_basics.text.sources import Data
-from keras_nlp_basics.training.classifiers import plan_classifier
+from keras_nlp_basics.training.classifiers.plan import plan_classifier
 from keras_nlp_basics.training.cluster import is_chief
 from keras_nlp_basics.training.job import Job
-from keras_nlp_basics.training.language_models import plan_language_model
+from keras_nlp_basics.training.language_models.plan import plan_language_model
 from keras_nlp_basics.training.starting_vectors import StartingVectors
-from keras_nlp_basics.training.word_vectors import plan_word_vectors
+from keras_nlp_basics.training.word_vectors.plan import plan_word_vectors
 
 log = logging.getLogger(__name__)
 _PLANS: dict[str, Any] = (

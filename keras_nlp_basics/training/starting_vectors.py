@@ -13,6 +13,8 @@ from keras_nlp_basics.inference.word_vectors import IMPORTED, WordVectors
 
 class StartingVectors:
     def __init__(self, options: dict[str, Any]) -> None:
+        if options.get("freeze") and options.get("vectors") is None:
+            raise OptionError("--freeze needs --vectors.")
         self._given = options["vectors"] if isinstance(options.get("vectors"), WordVectors) else None
         self.options = options | {"vectors": "(given in Python)"} if self._given else options
 
@@ -30,6 +32,10 @@ class StartingVectors:
                 "keep_case": self.options.get("keep_case", start.tokenizer.keep_case),
             }
         return start, dataclasses.replace(config, **inherited)
+
+
+def assign_first_rows(table: Any, rows: np.ndarray) -> None:
+    table.assign(np.concatenate((rows, table.numpy()[len(rows) :])))
 
 
 def with_vectors(table: np.ndarray, words: list[str], start: WordVectors, size: float) -> np.ndarray:

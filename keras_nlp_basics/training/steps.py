@@ -131,6 +131,15 @@ class AutomaticStep(Step):
         return [*super().state(), *self._table_optimizer.variables, *self._carried.values()]
 
 
+class SummedStep(AutomaticStep):
+    """Follows the summed loss, so that a rate means what it does on a fused step, at any batch size."""
+
+    steps_a_call = 64
+
+    def scaled(self, gradient: Tensor, batch: Batch, predictions: Tensor) -> Tensor:
+        return gradient
+
+
 def times(gradient: Tensor, factor: Tensor) -> Tensor:
     if isinstance(gradient, tf.IndexedSlices):
         return tf.IndexedSlices(gradient.values * factor, gradient.indices, gradient.dense_shape)

@@ -10,7 +10,7 @@ from keras_nlp_basics.config import ClassifierConfig
 from keras_nlp_basics.models.classifiers import BAG
 from keras_nlp_basics.text.bags import Bags, starts_of
 from keras_nlp_basics.text.labelled import Examples
-from keras_nlp_basics.training.linear import LinearWeights
+from keras_nlp_basics.training.classifiers.weights import LinearWeights
 from keras_nlp_basics.training.steps import Batch, Step
 
 

@@ -24,8 +24,6 @@ log = logging.getLogger(__name__)
 def plan_word_vectors(
     data: Data, valid: Data | None, checked: WordVectorConfig, starting: StartingVectors
 ) -> Callable[[Path], Job]:
-    if checked.freeze and checked.vectors is None:
-        raise OptionError("--freeze needs --vectors.")
     source, valid_source = sources(data, valid, checked)
 
     def prepare(folder: Path) -> Job:
@@ -38,7 +36,7 @@ def plan_word_vectors(
             held = Corpus.read(valid_source, corpus.tokenizer, folder).restricted_to(corpus.vocabulary.words)
             _check_trainable(held)
 
-        from keras_nlp_basics.training.word2vec import word2vec_job
+        from keras_nlp_basics.training.word_vectors.job import word2vec_job
 
         return word2vec_job(corpus, held, config, _initial_tables(start, start_rows, config) if start else ())
 

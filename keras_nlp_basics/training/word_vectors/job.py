@@ -18,9 +18,10 @@ from keras_nlp_basics.models.word2vec import OUTPUT, TARGET
 from keras_nlp_basics.text.corpus import Corpus
 from keras_nlp_basics.text.subwords import Subwords, learn_subwords
 from keras_nlp_basics.training.devices import Devices
-from keras_nlp_basics.training.fused_word2vec import FusedWord2VecStep, fused_batch_size
 from keras_nlp_basics.training.job import Job, Logs
-from keras_nlp_basics.training.steps import AutomaticStep, Batch, times
+from keras_nlp_basics.training.starting_vectors import assign_first_rows
+from keras_nlp_basics.training.steps import Batch, SummedStep, times
+from keras_nlp_basics.training.word_vectors.fused_step import FusedWord2VecStep, fused_batch_size
 
 # A skip-gram vector predicts the centres round it, so its left context is the centres that have it on their right.
 _MIRRORED = {"both": "both", "left": "right", "right": "left"}
@@ -30,13 +31,10 @@ _COUNTERS = 1 << 15  # Rows share counters, so that counting costs the same for 
 _VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 50, 2048
 
 
-class SummedStep(AutomaticStep):
-    """Follows the summed loss, as word2vec does, so that a rate means the same at any batch size."""
-
-    steps_a_call = 64
+class DampedStep(SummedStep):
+    """Word by word, a frequent row's error would shrink as it moved; summed over a batch, it would overshoot."""
 
     def scaled(self, gradient: Tensor, batch: Batch, predictions: Tensor) -> Tensor:
-        """Word by word, a frequent row's error would shrink as it moved; summed over a batch, it would overshoot."""
         if isinstance(gradient, tf.IndexedSlices):
             rows = uses = gradient.indices
         else:
@@ -59,10 +57,10 @@ def word2vec_job(corpus: Corpus, valid: Corpus | None, config: WordVectorConfig,
         model = getattr(models, config.kind)(counts, config, len(initial[0]) if config.freeze else 0, parts)
         target, context = model.get_layer(TARGET).table, model.get_layer(OUTPUT).table
         for table, rows in zip((target, context), initial, strict=False):
-            table.assign(np.concatenate((rows, table.numpy()[len(rows) :])))
+            assign_first_rows(table, rows)
         # On a CPU, XLA speeds up plain SGD, and slows down whatever must sum repeated rows.
         compiled = devices.compiles or not (config.distribute or config.rule != "sgd" or config.weight_decay)
-        step = FusedWord2VecStep(model, config, size) if config.fused else SummedStep(model, config, compiled)
+        step = FusedWord2VecStep(model, config, size) if config.fused else DampedStep(model, config, compiled)
 
     def windows(text: Corpus, batch_size: int, first_epoch: int = 0) -> tf.data.Dataset:
         return pipelines.windows(

@@ -21,8 +21,8 @@ from keras_nlp_basics.text.sentences import encode_sentences
 from keras_nlp_basics.text.sources import Data, Source
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.training.corpus import chosen_words, sources
-from keras_nlp_basics.training.held_out import hold_out
 from keras_nlp_basics.training.job import Job
+from keras_nlp_basics.training.language_models.held_out import hold_out
 from keras_nlp_basics.training.starting_vectors import StartingVectors
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def plan_language_model(
         valid_ids = _encode(valid_source, corpus) if valid_source else None
         if isinstance(config, NgramConfig):
             return _count(corpus, valid_ids, config, folder)
-        from keras_nlp_basics.training.neural_language_models import neural_job
+        from keras_nlp_basics.training.language_models.job import neural_job
 
         split = hold_out(corpus) if valid_ids is None else (corpus, valid_ids)
         return neural_job(*split, config.suited_to(int(corpus.vocabulary.counts.sum())), start, folder)

@@ -15,8 +15,8 @@ from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.text.weighting import FeatureCounts
 from keras_nlp_basics.threads import map_ahead
-from keras_nlp_basics.training.calibration import Calibration, calibrate
-from keras_nlp_basics.training.linear import LinearWeights
+from keras_nlp_basics.training.classifiers.calibration import Calibration, calibrate
+from keras_nlp_basics.training.classifiers.weights import LinearWeights
 
 _MOST_BYTES = 3 << 20
 _WORK = 1.2e8  # Features in all records, times the cost of one, times folds.

@@ -13,28 +13,19 @@ from keras_nlp_basics.config import ClassifierConfig, MlpConfig
 from keras_nlp_basics.inference.classifier import TextClassifier
 from keras_nlp_basics.inference.model import Origin
 from keras_nlp_basics.inference.scores import class_scores
-from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.models.classifiers import BAG
 from keras_nlp_basics.storage.classifier_files import ClassifierParts
 from keras_nlp_basics.text.labelled import record_weights
-from keras_nlp_basics.training.calibration import Calibration, calibrate
-from keras_nlp_basics.training.classifier_search import linear_weights
-from keras_nlp_basics.training.classifiers import ClassifierData
+from keras_nlp_basics.training.classifiers.calibration import Calibration, calibrate
+from keras_nlp_basics.training.classifiers.encoding import ClassifierData
+from keras_nlp_basics.training.classifiers.fused_step import FusedLinearStep
+from keras_nlp_basics.training.classifiers.search import linear_weights
 from keras_nlp_basics.training.devices import Devices
-from keras_nlp_basics.training.fused_linear import FusedLinearStep
 from keras_nlp_basics.training.job import Job, Logs
-from keras_nlp_basics.training.steps import AutomaticStep, Batch, Step
+from keras_nlp_basics.training.starting_vectors import assign_first_rows
+from keras_nlp_basics.training.steps import AutomaticStep, Batch, Step, SummedStep
 
 _FUSED_STEPS = 60  # At least so many in a run, since the rate falls only between them.
-
-
-class LinearStep(AutomaticStep):
-    """Follows the summed loss, so that a rate means what it does on the fused step."""
-
-    steps_a_call = 64
-
-    def scaled(self, gradient: Tensor, batch: Batch, predictions: Tensor) -> Tensor:
-        return gradient
 
 
 def classifier_job(data: ClassifierData, config: ClassifierConfig, asked: ClassifierConfig) -> Job:
@@ -42,19 +33,16 @@ def classifier_job(data: ClassifierData, config: ClassifierConfig, asked: Classi
     devices, records, classes = Devices(config), int(data.examples.sizes.sum()), len(data.classes)
     size = max(config.batch_size // devices.replicas, 1)
     with devices.scope():
-        frozen = (
-            {"frozen_rows": len(data.initial)} if data.initial is not None and getattr(config, "freeze", False) else {}
-        )
+        frozen = {"frozen_rows": len(data.initial)} if getattr(config, "freeze", False) else {}
         model = getattr(models, config.kind)(len(data.features), classes, config, **frozen)
-        if data.initial is not None:
-            table = model.get_layer(BAG).table
-            table.assign(np.concatenate((data.initial, table.numpy()[len(data.initial) :])))
+        if len(data.initial):
+            assign_first_rows(model.get_layer(BAG).table, data.initial)
         if config.fused:
             size = int(np.clip(records * (config.epochs or 1) / _FUSED_STEPS, 1, 2**20 / classes))
             weights = linear_weights(len(data.features), classes, config, config.weight_decay or 0)
             step: Step = FusedLinearStep(model, config, weights)
         else:
-            step = (AutomaticStep if isinstance(config, MlpConfig) else LinearStep)(model, config, devices.compiles)
+            step = (AutomaticStep if isinstance(config, MlpConfig) else SummedStep)(model, config, devices.compiles)
     activation = getattr(config, "activation", "relu")
 
     def batches(replica: int, first_epoch: int) -> tf.data.Dataset:

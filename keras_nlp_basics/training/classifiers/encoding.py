@@ -1,9 +1,9 @@
-"""Training classifiers: everything that can be settled before TensorFlow is imported."""
+"""From a labelled corpus to weighted features on disk."""
 
 import dataclasses
 import logging
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,20 +15,17 @@ from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.text.features import Features, Lengths
 from keras_nlp_basics.text.labelled import ExampleFile, Examples, LabelledCorpus
-from keras_nlp_basics.text.records import Reader, as_label, name_of
+from keras_nlp_basics.text.records import as_label
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.text.weighting import FeatureCounts
 from keras_nlp_basics.threads import map_ahead
-from keras_nlp_basics.training.classifier_search import Search
+from keras_nlp_basics.training.classifiers.search import Search
 from keras_nlp_basics.training.corpus import chosen_words
-from keras_nlp_basics.training.job import Job
-from keras_nlp_basics.training.starting_vectors import StartingVectors
 
 log = logging.getLogger(__name__)
 _HELD_SHARE, _MOST_HELD, _FEWEST_HELD, _MOST_VALID = 0.04, 5000, 100, 50_000
-_PLENTY_OF_WORDS = 500_000
 
 
 class ClassifierData(NamedTuple):
@@ -41,71 +38,12 @@ class ClassifierData(NamedTuple):
     examples: ExampleFile
     valid: Examples | None
     factor: float  # that calibrates the scores, where there is no validation data
-    initial: np.ndarray | None  # the first rows of the table
+    initial: np.ndarray  # the first rows of the table
     checksum: int
     metrics: dict[str, Any]
 
 
-def plan_classifier(
-    data: Any, valid: Any, checked: ClassifierConfig, starting: StartingVectors
-) -> Callable[[Path], Job]:
-    if isinstance(checked, MlpConfig) and checked.freeze and checked.vectors is None:
-        raise OptionError("--freeze needs --vectors.")
-
-    def prepare(folder: Path) -> Job:
-        encoded = _encode(data, valid, *starting.open(checked), folder)
-
-        from keras_nlp_basics.training.classifier_job import classifier_job
-
-        return classifier_job(*encoded)
-
-    return prepare
-
-
-def encode_examples(data: Any, **options: Any) -> ClassifierData:
-    """Labelled data as `logistic` would see it under these options, for `pipelines.feature_bags`."""
-    return _encode(data, None, None, LogisticConfig.from_options(options), None, spare=False)[0]
-
-
-def _encode(
-    data: Any, valid: Any, start: WordVectors | None, config: ClassifierConfig, folder: Path | None, spare: bool = True
-) -> tuple[ClassifierData, ClassifierConfig, ClassifierConfig]:
-    """Return the data; the config with nothing left open; and the config to record."""
-    reading = {name: getattr(config, name) for name in ("encoding", "text_column", "label_column", "label_separator")}
-    tokenizer = Tokenizer(config.tokenizer, config.keep_case)
-
-    def read(source: Any, split: str, keep_unlabelled: bool) -> LabelledCorpus:
-        records = Reader(classifying=True, split=split, **reading).read(source)
-        return LabelledCorpus(records, name_of(source), tokenizer, folder, config.seed, keep_unlabelled)
-
-    held = None if valid is None else read(valid, "validation", config.multi_label)
-    corpus = read(data, "train", config.multi_label)
-    return *_featurize(corpus, held, _suited(config, corpus, start), start, folder, spare), config
-
-
-def _suited(config: ClassifierConfig, corpus: LabelledCorpus, start: WordVectors | None) -> ClassifierConfig:
-    multi_label, name = config.multi_label or corpus.most_labels > 1, corpus.corpus.name
-    if corpus.records < 2 or (len(corpus.classes) < 2 and not multi_label):
-        raise DataError(f"every record of {name} has the label {corpus.classes[0]!r:.60}. A classifier needs two.")
-    if len(corpus.classes) > 100 and corpus.class_counts.max() == 1:
-        raise DataError(f"no two records of {name} have the same label. Check --label-column.")
-    min_count = config.min_count or 1 + (corpus.corpus.words > _PLENTY_OF_WORDS)
-    if start:  # Given vectors are of single words, and those that training never saw must count too.
-        config = dataclasses.replace(config, ngrams=config.ngrams or 1, weighting=config.weighting or "tf-idf")
-    return dataclasses.replace(config, multi_label=multi_label, min_count=min_count)
-
-
-def _class_weights(config: ClassifierConfig, corpus: LabelledCorpus) -> np.ndarray | None:
-    if config.class_weights in (None, "balanced"):
-        return corpus.class_counts.mean() / corpus.class_counts if config.class_weights else None
-    named = {as_label(label): weight for label, weight in config.named_weights().items()}
-    for label in named.keys() - set(corpus.classes):
-        raise OptionError(f"--class-weights names {label!r}, which is not among {', '.join(corpus.classes[:20])}.")
-    weights = np.array([named.get(label, 1.0) for label in corpus.classes])
-    return weights / np.average(weights, weights=corpus.class_counts)  # So that the rate keeps its meaning.
-
-
-def _featurize(
+def featurize(
     corpus: LabelledCorpus,
     held: LabelledCorpus | None,
     config: ClassifierConfig,
@@ -149,20 +87,31 @@ def _featurize(
     metrics = {"records": corpus.records, "left_out": corpus.left_out, "features": len(features), "chosen": chosen}
     if config.fused and search.share == 1:
         metrics["cross_validated_accuracy"] = search.calibration.accuracy
-    return ClassifierData(
-        tokenizer,
-        features,
-        scales,
-        weighting,
-        classes,
-        class_weights,
-        examples,
-        valid and weighted(valid),
-        search.calibration.factor if config.fused else 1.0,
-        start.vectors[list(given.values())] if start else None,
-        zlib.crc32(str(held and held.checksum).encode(), corpus.checksum),
-        metrics,
-    ), settled
+    data = ClassifierData(
+        tokenizer=tokenizer,
+        features=features,
+        scales=scales,
+        weighting=weighting,
+        classes=classes,
+        class_weights=class_weights,
+        examples=examples,
+        valid=valid and weighted(valid),
+        factor=search.calibration.factor if config.fused else 1.0,
+        initial=start.vectors[list(given.values())] if start else np.empty(0),
+        checksum=zlib.crc32(str(held and held.checksum).encode(), corpus.checksum),
+        metrics=metrics,
+    )
+    return data, settled
+
+
+def _class_weights(config: ClassifierConfig, corpus: LabelledCorpus) -> np.ndarray | None:
+    if config.class_weights in (None, "balanced"):
+        return corpus.class_counts.mean() / corpus.class_counts if config.class_weights else None
+    named = {as_label(label): weight for label, weight in config.named_weights().items()}
+    for label in named.keys() - set(corpus.classes):
+        raise OptionError(f"--class-weights names {label!r}, which is not among {', '.join(corpus.classes[:20])}.")
+    weights = np.array([named.get(label, 1.0) for label in corpus.classes])
+    return weights / np.average(weights, weights=corpus.class_counts)  # So that the rate keeps its meaning.
 
 
 def _learn_features(

@@ -1,0 +1,34 @@
+"""Print the figures of docs/benchmarks.md. Data and KenLM are fetched on first use."""
+
+import argparse
+from importlib import import_module
+
+from harness import KNB, timed
+
+PARTS = {
+    "word_vectors": ["vectors", "vector_settings", "vector_steps", "automatic_quality"],
+    "subwords": ["subwords"],
+    "count_models": ["counts", "perplexities"],
+    "neural_language_models": ["neural", "torch"],
+    "spelling": ["spelling"],
+    "classifiers": ["footprint", "classifiers", "accuracy"],
+    "server": ["server"],
+    "interfaces": ["interfaces"],
+    "scaling": ["memory"],
+    "steps": ["steps"],
+}
+
+if __name__ == "__main__":
+    homes = {part: module for module, parts in PARTS.items() for part in parts}
+    usual = ["vectors", "counts", "classifiers", "interfaces"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(homes)} (default: {' '.join(usual)})")
+    parser.add_argument("--rounds", type=int, default=3, help="of each comparison with a peer (default: 3)")
+    arguments = parser.parse_args()
+    for part in set(arguments.parts) - set(homes):
+        parser.error(f"there is no part {part}")
+    # This fills the kernel cache.
+    timed([*KNB, "train", "skipgram", "sample:polarity", "--overfit-check"])
+    for part in arguments.parts or usual:
+        print(f"\n## {part}\n", flush=True)
+        getattr(import_module(homes[part]), part)(arguments.rounds)

@@ -1,0 +1,130 @@
+"""The options that several models share."""
+
+import os
+from dataclasses import dataclass
+from typing import ClassVar, Literal, get_args
+
+from keras_nlp_basics.config.options import Config, check_encoding, option
+from keras_nlp_basics.errors import OptionError
+
+TEXT_COLUMN_HELP = "the column of a table, or several with commas; any file is then a table (default: text)"
+SCHEDULE_HELP = (
+    "the rate stays, falls to 0 (late: in the second half), or drops after each epoch or each that gains nothing"
+)
+Optimizer = Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"]
+Schedule = Literal["constant", "linear", "late", "epoch", "plateau"]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusConfig(Config):
+    """How text becomes token ids."""
+
+    tokenizer: Literal["words", "whitespace", "characters"] = option("words", "how text is split into tokens")
+    keep_case: bool = option(False, "do not lower-case; only the words tokenizer ever does")
+    min_count: int = option(5, "leave out words seen fewer times", least=1)
+    max_vocabulary: int | None = option(None, "keep only this many of the most frequent words", least=2)
+    vocabulary: str | None = option(None, "keep only the words in this file (one a line) or model, however rare")
+    text_column: str | None = option(None, TEXT_COLUMN_HELP)
+    encoding: str = option("utf-8", "the encoding of text files")
+    threads: int | None = option(None, "CPU threads (default: all cores)", least=1, most=1024)
+    seed: int = option(0, "the seed of all randomness", least=0, most=2**31 - 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_encoding(self.encoding)
+
+    def unused_options(self) -> dict[str, str]:
+        return {"min_count": "with --vocabulary"} if self.vocabulary else {}
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or available_cores()
+
+
+@dataclass(frozen=True, kw_only=True)
+class KerasConfig(CorpusConfig):
+    """What every model trained through Keras shares."""
+
+    epochs: int | None = option(None, "passes over the data (default: suits its size)", least=1)
+    optimizer: Optimizer | None = option(None, "the update rule (default: suits the model)")
+    learning_rate: float | None = option(None, "the rate at the start (default: suits the optimizer)", least=1e-12)
+    schedule: Schedule = option("linear", SCHEDULE_HELP)
+    rate_factor: float = option(0.5, "what the epoch and plateau schedules multiply the rate by", least=1e-9, most=1)
+    patience: int | None = option(None, "stop after this many epochs with no better score, and keep the best", least=1)
+    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None = option(
+        None, "how weights start (default: suits the model)"
+    )
+    weight_decay: float | None = option(None, "each step shrinks the weights in use by this times the rate", least=0)
+    clip: float = option(0.0, "the longest gradient; 0 turns clipping off", least=0)
+    checkpoint_seconds: float = option(600.0, "also save a checkpoint this often inside an epoch", least=0)
+    device: Literal["auto", "cpu", "gpu"] = option("auto", "auto is a GPU, if there is one and no fused step applies")
+    distribute: Literal["mirrored", "multi-worker"] | None = option(None, "use several devices, or TF_CONFIG's workers")
+    replicas: int | None = option(
+        None, "mirrored devices (default: all GPUs, or two parts of the CPU)", least=1, most=64
+    )
+
+    default_optimizer: ClassVar[str] = "sgd"
+    default_rates: ClassVar[dict[str, float]]
+
+    def unused_options(self) -> dict[str, str]:
+        unused = super().unused_options()
+        if self.schedule not in ("epoch", "plateau"):
+            unused["rate_factor"] = "without --schedule epoch or plateau"
+        if self.distribute != "mirrored":
+            unused["replicas"] = "without --distribute mirrored"
+        return unused
+
+    @property
+    def rule(self) -> str:
+        return self.optimizer or self.default_optimizer
+
+    @property
+    def rate(self) -> float:
+        return float(self.learning_rate or self.default_rates[self.rule])
+
+    @property
+    def fused(self) -> bool:
+        """Whether a numba kernel takes the steps."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoStepConfig(KerasConfig):
+    """A model whose automatic step has a fused twin."""
+
+    step: Literal["auto", "fused", "automatic"] = option("auto", "the training step; auto is fused where it can be")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.step == "fused" and self.against_fusing:
+            raise OptionError(f"{self.against_fusing} has no fused step. Leave out --step.")
+
+    @property
+    def fused(self) -> bool:
+        return self.step != "automatic" and not self.against_fusing
+
+    @property
+    def against_fusing(self) -> str | None:
+        """An option that only the automatic step can follow."""
+        obstacles = {
+            f"--optimizer {self.rule}": self.rule != "sgd",
+            "--clip": self.clip,
+            "--device gpu": self.device == "gpu",
+            "--distribute": self.distribute,
+        }
+        return next((name for name, applies in obstacles.items() if applies), None)
+
+
+def ngram_range(numbers: tuple[int, ...], usual: tuple[int, int]) -> tuple[int, int]:
+    """Read `--char-ngrams`: the shortest and the longest, the longest alone, or nothing for the usual."""
+    if len(numbers) > 2 or list(numbers) != sorted(numbers) or (len(numbers) == 2 and not numbers[0]):
+        raise OptionError("--char-ngrams takes the shortest and the longest length, as in --char-ngrams 3 6.")
+    return (numbers[0] if len(numbers) == 2 else min(usual[0], *numbers), numbers[-1]) if numbers else usual
+
+
+def rates(*values: float) -> dict[str, float]:
+    return dict(zip(get_args(Optimizer), values, strict=True))

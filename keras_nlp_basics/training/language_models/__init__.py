@@ -1,0 +1,1 @@
+"""Language models: `plan` reads the corpus and estimates a count model; `job` builds a neural one."""
