@@ -44,6 +44,9 @@ SAVED = {
     "quoted.csv": table(quoting=csv.QUOTE_ALL).rstrip(),
     "index.csv": table([(n, *row, "") for n, row in enumerate(ROWS)], ("", "text", "label", "")),
     "joined.csv": table(ROWS[:2]) + table(ROWS[2:]),
+    "pasted.csv": f"```csv\n{table()}```",
+    "mac.csv": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "array.json": json.dumps([{"text": text, "label": label} for text, label in ROWS], indent=2),
     "excel.tsv": table(delimiter="\t"),
     "excel.txt": table(delimiter="\t"),
     "lines.jsonl": "\r\n\r\n".join(json.dumps({"Label": label, "text": text}) for text, label in ROWS),
@@ -56,6 +59,18 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, name
     assert labelled(tmp_path / name) == EXPECTED
     monkeypatch.setattr(files, "BLOCK_BYTES", 7)
     assert labelled(tmp_path / name) == EXPECTED
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_each_line_is_one_record_whatever_ends_it(tmp_path, end):
+    (tmp_path / "a.txt").write_bytes(f"a{end}{end}b{end}".encode())
+    assert knb.read_texts(tmp_path / "a.txt") == ["a", "", "b"]
+
+
+def test_labels_that_look_alike_stay_apart_with_a_note(cli, tmp_path):
+    (tmp_path / "a.csv").write_text(table([("a", "Bugs"), ("b", "bugs."), ("c", "billing")]))
+    assert "'Bugs' and 'bugs.' are two classes" in cli("train", "logistic", "a.csv", "--out=m", "--no-export").err
+    assert knb.load("m").classes == ["Bugs", "billing", "bugs."]
 
 
 def test_other_formats_hold_the_same_records(tmp_path):

@@ -117,16 +117,18 @@ def _tally(found: np.ndarray, start: int, stop: int, seen: np.ndarray, ids: Any,
 
 @kernel
 def count_in_lines(
-    words: np.ndarray, word_ngrams: np.ndarray, points: np.ndarray, character_ngrams: np.ndarray
+    words: np.ndarray, word_ngrams: np.ndarray, points: np.ndarray, character_ngrams: np.ndarray, features: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each line, where its bag starts; and the bags' distinct ids and their counts."""
-    most = word_ngrams.size + character_ngrams.size
     starts = np.zeros(np.count_nonzero(words == LINE_END_ID) + 1, np.int64)
-    ids, counts, table = np.empty(most, np.int32), np.empty(most, np.float32), np.empty(8 * most + 8, np.int32)
+    most = min(word_ngrams.size + character_ngrams.size, features * len(starts))
+    ids, counts = np.empty(most, np.int32), np.empty(most, np.float32)
+    table = np.empty(8 * min(most, features) + 8, np.int32)
     word = point = size = 0
     for line in range(1, len(starts)):
         word_end, point_end, room = _line_end(words, word), _line_end(points, point), 8
-        while room < 4 * ((word_end - word) * len(word_ngrams) + (point_end - point) * len(character_ngrams)):
+        found = (word_end - word) * len(word_ngrams) + (point_end - point) * len(character_ngrams)
+        while room < 4 * min(found, features):
             room *= 2
         seen = table[:room]
         seen[:] = -1

@@ -38,6 +38,11 @@ class CodePointTable(NamedTuple):
         entries[self.replaced] |= np.arange(1, len(self.replaced) + 1, dtype=np.int32) << REPLACEMENT_SHIFT
         return entries
 
+    def growth(self) -> float:
+        """The most code points that come of one byte of UTF-8."""
+        sizes = 1 + np.searchsorted([0x80, 0x800, 0x10000], self.replaced, "right")
+        return float(((self.replacements >= 0).sum(axis=1) / sizes).max(initial=1))
+
     def check(self) -> None:
         """Refuse a table from a file that would lead the kernel outside its arrays."""
         limits = (0, _POINTS), (0, LINE_END + 1), (0, 256), (0, _POINTS), (-1, _POINTS)

@@ -12,6 +12,7 @@ from keras_nlp_basics.text.files import LONGEST_RECORD
 
 _DELIMITERS = ",", ";", "\t", "|"
 _NO_DELIMITER = "\0"  # Text files never hold one.
+_FENCE = "```\n", "```\r"
 _QUOTED = re.compile('"((?:[^"]|"")*)"')
 
 
@@ -42,7 +43,8 @@ def read_delimited(blocks: Iterator[str], name: str, wanted: Sequence[tuple[str,
             ):
                 # Programs write a lone empty cell in quotes, to tell it from a blank line.
                 blank = not any(map(str.strip, cells)) and (len(names) > 1 or '"' not in text[0])
-                if not blank and cells != candidates[choice]:  # Files that were joined repeat their header.
+                # Files that were joined repeat their header, and one that was pasted may end in a fence.
+                if not blank and cells != candidates[choice] and not text[0].startswith(_FENCE):
                     table.add(named_cells(names, cells, table.place, number), "".join(text), number)
                 number += len(text)
         except csv.Error as error:

@@ -103,7 +103,7 @@ class Features:
         for symbols, root, found in streams:
             if found.size:
                 find_ngrams(symbols, root, found, self._slots, _NO_KEYS, 0)
-        return Bags(*count_in_lines(words, of_words, points, of_points[max(self.lengths.shortest - 1, 0) :]))
+        return Bags(*count_in_lines(words, of_words, points, of_points[max(self.lengths.shortest - 1, 0) :], len(self)))
 
     def within(self, lengths: Lengths) -> np.ndarray:
         """Whether each n-gram is of these lengths."""

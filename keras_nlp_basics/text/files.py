@@ -18,7 +18,7 @@ from keras_nlp_basics.errors import DataError
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 1 << 20
-LONGEST_RECORD = 1 << 28
+LONGEST_RECORD = 1 << 27
 PathLike = str | os.PathLike[str]
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -74,7 +74,7 @@ def open_binary(path: PathLike) -> Iterator[Any]:
 
 
 def read_text(path: PathLike, encoding: str = "utf-8", translate: bool = True) -> Iterator[str]:
-    """Yield a file in pieces, as they arrive, ending in a newline. `translate` makes every line end a plain one."""
+    """Yield a file in pieces, as they arrive, ending in a line end. `translate` makes every line end a plain one."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate)
     line, last = 1, "\n"
@@ -99,7 +99,7 @@ def read_text(path: PathLike, encoding: str = "utf-8", translate: bool = True) -
                 line, last = line + text.count("\n"), text[-1]
             if not raw:
                 break
-    if last != "\n":
+    if last not in "\r\n":
         yield "\n"
 
 

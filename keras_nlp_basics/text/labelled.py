@@ -1,6 +1,7 @@
 """Labelled texts on disk, dealt at random into buckets, so that any bucket is a fair sample whatever their order."""
 
 import logging
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, starmap
@@ -72,6 +73,14 @@ def label_matrix(ids: np.ndarray, counts: np.ndarray, width: int) -> np.ndarray:
     return matrix
 
 
+def _note_lookalikes(classes: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for label in classes:
+        if (first := seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+            log.warning("%r and %r are two classes. If they are one, spell them alike.", first, label)
+            return
+
+
 class LabelledCorpus:
     """`classes` are sorted. `corpus` counts the words. A record needs a text, and by default a label."""
 
@@ -92,6 +101,7 @@ class LabelledCorpus:
         if not self._ids:
             raise DataError(f"{name} has no record with both a text and a label.")
         self.classes = sorted(self._ids)
+        _note_lookalikes(self.classes)
         self.checksum = zlib.crc32(ascii(list(self._ids)).encode(), self.checksum)
         places = np.argsort([self._ids[label] for label in self.classes]).astype(np.int32)
 

@@ -135,7 +135,11 @@ class Reader:
         own_labels = "__label__" in start
         if self.is_plain(file) and (not self.label_column or own_labels or (label and not is_json)):
             return (self._plain(split_lines(block), None if own_labels else label) for block in blocks if block)
-        return self._records(tables.read_json_lines(blocks, name) if is_json else read_delimited(blocks, name, wanted))
+        if not is_json:
+            return self._records(read_delimited(blocks, name, wanted))
+        return self._records(
+            (tables.read_json_array if re.match(r"\s*\[", start) else tables.read_json_lines)(blocks, name)
+        )
 
     def _plain(self, lines: list[str], label: str | None) -> Records:
         if self.label_column:

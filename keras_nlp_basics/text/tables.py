@@ -26,6 +26,16 @@ class TypedFloat(float):
 _parse_json = json.JSONDecoder(parse_float=TypedFloat).decode
 
 
+def read_json_array(blocks: Iterable[str], name: str) -> Iterator[Table]:
+    try:
+        rows = _parse_json("".join(blocks))
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{name} is neither JSON Lines nor one JSON array: {error}.") from None
+    for number in (number for number, row in enumerate(rows, 1) if not isinstance(row, dict)):
+        raise DataError(f"{name}, item {number}, is not a JSON object.")
+    return in_tables(enumerate(rows, 1), name + ", item {},")
+
+
 def read_json_lines(blocks: Iterable[str], name: str) -> Iterator[Table]:
     number = 0
     for block in blocks:

@@ -74,6 +74,7 @@ class Tokenizer:
         self.keep_case = keep_case or name != "words"
         self.phrases = phrases
         self.table = table or code_point_table(name, not self.keep_case)
+        self._growth = self.table.growth()
 
     def with_phrases(self, phrases: Phrases | None) -> "Tokenizer":
         return Tokenizer(self.name, self.keep_case, phrases, self.table)
@@ -108,8 +109,8 @@ class Tokenizer:
         """Tokenize valid UTF-8, in which every line ends with a newline."""
         if lines and not lines.endswith(b"\n"):
             raise ValueError("the last line has no newline")
-        # Room for every byte to become a longest replacement of a token each. Pages never written cost nothing.
-        most = len(lines) * self.table.replacements.shape[1]
+        # Room for every code point to be a token of four bytes. Pages never written cost nothing.
+        most = int(len(lines) * self._growth) + 1
         text, bounds = np.empty(5 * most + SPARE_BYTES, np.uint8), np.empty(most + 1, np.int64)
         bounds[0] = -1
         size, count, unordered = split(np.frombuffer(lines, np.uint8), *self._rules, text, bounds[1:])
