@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from keras_nlp_basics import __version__
 from keras_nlp_basics.cli import classifiers, evaluate, language_models, models, plot, train, word_vectors
 from keras_nlp_basics.cli.common import Parser, one_line
-from keras_nlp_basics.cli.process import prepare_process
+from keras_nlp_basics.cli.process import prepare_process, without_keras_extras
 from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.errors import Error, OptionError
 
@@ -27,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = build_parser().parse_args(train.with_default_model(sys.argv[1:] if argv is None else list(argv)))
         check_encoding(getattr(arguments, "encoding", "utf-8"))
-        arguments.run(arguments)
+        with without_keras_extras():
+            arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -6,6 +6,8 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _ONEDNN_IS_OURS = _ONEDNN not in os.environ
@@ -24,6 +26,18 @@ def prepare_process() -> None:
     notes.handlers, notes.propagate = [logging.StreamHandler(sys.stderr)], False
     notes.setLevel(logging.INFO)
     logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+@contextmanager
+def without_keras_extras() -> Iterator[None]:
+    """Keras imports these if it can, for features that no command uses. They take a fifth of a short run."""
+    hidden = {"matplotlib.pyplot", "scipy.signal", "sklearn"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def use_onednn() -> None:

@@ -1,12 +1,14 @@
-"""Exact nearest neighbours by cosine."""
+"""The highest of many scores, and exact nearest neighbours by cosine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
-_SCORES_A_BLOCK = 1 << 23
-_SAMPLE = 4096
+from keras_nlp_basics.kernels.best import keep_best
+
+_SCORES_A_BLOCK, _QUERIES_A_BLOCK = 1 << 20, 1024  # The scores are still in the cache when they are sifted.
+Ranked = tuple[np.ndarray, np.ndarray]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -15,27 +17,37 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.float32(1e-30))
 
 
+def _best_of(blocks: Iterable[np.ndarray], rows: int, top: int, dtype: type) -> list[Ranked]:
+    """For each row of a matrix that arrives in blocks of columns: its best columns and their scores. None is -inf."""
+    best, places, first = np.full((rows, top), -np.inf, dtype), np.zeros((rows, top), np.int64), 0
+    for scores in blocks:
+        keep_best(scores, first, best, places)
+        first += scores.shape[1]
+    order, counts = np.lexsort((places, -best)), np.count_nonzero(best > -np.inf, axis=1).tolist()
+    places, best = (part[np.arange(rows)[:, None], order] for part in (places, best))
+    return [(columns[:count], scores[:count]) for columns, scores, count in zip(places, best, counts, strict=True)]
+
+
 def highest(values: np.ndarray, top: int) -> np.ndarray:
-    """The places of the `top` highest values, best first. Of equals, the earlier is better."""
-    # The best of all are at least as good as the best of the first few, which rules out nearly all.
-    few = values[: max(_SAMPLE, 4 * top)]
-    candidates = np.flatnonzero(values >= np.partition(few, -top)[-top]) if top < len(few) else np.arange(len(few))
-    return candidates[np.argsort(-values[candidates], kind="stable")[:top]]
+    """The places of the `top` highest values, best first."""
+    return _best_of([np.array(values, np.float64, ndmin=2)], 1, min(top, len(values)), np.float64)[0][0]
 
 
-def nearest(
-    units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def nearest(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Ranked]:
     """For each query, the best `top` rows of `units` that are not excluded for it, and their cosines."""
     found = []
-    step = max(_SCORES_A_BLOCK // len(units), 32)
-    buffer = np.empty((min(step, len(queries)), len(units)), np.float32)
-    for start in range(0, len(queries), step):
-        block, banned = unit(queries[start : start + step]), excluded[start : start + step]
-        scores = np.matmul(block, units.T, out=buffer[: len(block)])
-        scores[np.repeat(np.arange(len(block)), list(map(len, banned))), list(chain(*banned))] = -np.inf
-        for row in scores:
-            best = highest(row, top)
-            best = best[row[best] > -np.inf]
-            found.append((best, row[best]))
+    for start in range(0, len(queries), _QUERIES_A_BLOCK):
+        block, banned = unit(queries[start : start + _QUERIES_A_BLOCK]), excluded[start : start + _QUERIES_A_BLOCK]
+        found += _best_of(_cosines(units, block, banned), len(block), min(top, len(units)), np.float32)
     return found
+
+
+def _cosines(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]]) -> Iterator[np.ndarray]:
+    rows, columns = np.repeat(np.arange(len(queries)), list(map(len, excluded))), np.fromiter(chain(*excluded), int)
+    step = min(_SCORES_A_BLOCK // len(queries), len(units))
+    memory = np.empty(len(queries) * step, np.float32)
+    for start in range(0, len(units), step):
+        block, here = units[start : start + step], columns // step == start // step
+        scores = np.matmul(queries, block.T, out=memory[: len(queries) * len(block)].reshape(len(queries), -1))
+        scores[rows[here], columns[here] - start] = -np.inf
+        yield scores

@@ -113,16 +113,25 @@ def split(
 @kernel
 def order_marks(text: np.ndarray, table: np.ndarray) -> None:
     """Sort each run of combining marks by class, in place."""
-    at = 0
+    at = start = last_class = 0
+    unordered = False
     while at < len(text):
-        start, points = at, [0][:0]
         point, length = decode(text, at)
-        while table[point] >> CLASS_SHIFT & 0xFF:
-            points.append(point)
-            at += length
-            point, length = decode(text, at)
+        combining_class = table[point] >> CLASS_SHIFT & 0xFF
+        if not combining_class:
+            if unordered:
+                _sort_marks(text, start, at, table)
+            start, unordered = at + length, False
+        unordered |= 0 < combining_class < last_class
+        at, last_class = at + length, combining_class
+
+
+@kernel
+def _sort_marks(text: np.ndarray, start: int, stop: int, table: np.ndarray) -> None:
+    keys, at = [], start
+    while at < stop:
+        point, length = decode(text, at)
+        keys.append((table[point] >> CLASS_SHIFT & 0xFF) << 54 | at - start << 21 | point)
         at += length
-        if len(points) > 1:
-            keys = [(table[mark] >> CLASS_SHIFT & 0xFF) << 40 | k for k, mark in enumerate(points)]
-            for key in sorted(keys):
-                start = _encode(text, start, points[key & (1 << 40) - 1])
+    for key in sorted(keys):
+        start = _encode(text, start, key & (1 << 21) - 1)

@@ -28,6 +28,10 @@ def _count(flags: tf.Tensor, exclusive: bool = False) -> tf.Tensor:
     return tf.cumsum(tf.cast(flags, tf.int64), exclusive=exclusive)
 
 
+def _places(flags: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(tf.where(flags), [-1])
+
+
 class GraphTokenizer(tf.Module):
     """Strings `[n]` to a ragged `[n, tokens]`, as `Tokenizer.split` gives them."""
 
@@ -38,23 +42,23 @@ class GraphTokenizer(tf.Module):
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         lines = tf.strings.regex_replace(texts, "\r?\n", " ") + "\n"
-        points = tf.strings.unicode_decode(lines, "UTF-8").values
-        points, in_unknown = self._replace(points, self._inside_unknown(points))
-        points = self._order_marks(points)
-        kinds = tf.where(in_unknown, MARK, self._look_up(self._tokenizer.table.kinds, points))
-        visible = (kinds != SPACE) & (kinds != LINE_END)
-        is_base = kinds != MARK
+        points = self._mark_unknown(tf.strings.unicode_decode(lines, "UTF-8").values)
+        # A text has few distinct code points, so the table is searched for those, and `at` leads from the text to them.
+        points, kinds, at = self._replace(*tf.unique(points))
+        at = self._order_marks(self._look_up(self._tokenizer.table.classes, points), at)
+        kinds = tf.gather(kinds, at)
+        visible, is_base = (kinds != SPACE) & (kinds != LINE_END), kinds != MARK
         base_before = tf.gather(tf.concat([[SPACE], kinds[is_base]], 0), _count(is_base, exclusive=True))
         opens = (
             (kinds == SINGLE) | ((kinds == LETTER) & (base_before != LETTER)) | (visible & ~_shifted(visible, 1, False))
         )
-        starts = tf.where(opens[visible])[:, 0]
-        tokens = tf.strings.unicode_encode(
-            tf.RaggedTensor.from_row_starts(points[visible], starts, validate=False), "UTF-8"
-        )
+        kept = _places(visible)
+        starts = _places(tf.gather(opens, kept))
+        spelt = tf.RaggedTensor.from_row_starts(tf.gather(points, tf.gather(at, kept)), starts, validate=False)
+        tokens = tf.strings.unicode_encode(spelt, "UTF-8")
         if not self._tokenizer.keep_case:
             tokens = tf.strings.regex_replace(tokens, "(.)\N{GREEK SMALL LETTER SIGMA}$", "\\1ς")
-        rows = _count(kinds == LINE_END)[opens]
+        rows = tf.searchsorted(_places(kinds == LINE_END), tf.gather(kept, starts), out_type=tf.int64)
         if self._phrases is not None:
             tokens, rows = self._join_phrases(tokens, rows)
         return tf.RaggedTensor.from_value_rowids(tokens, rows, tf.size(texts, tf.int64), validate=False)
@@ -62,29 +66,38 @@ class GraphTokenizer(tf.Module):
     def _look_up(self, column: np.ndarray, points: tf.Tensor) -> tf.Tensor:
         return tf.gather(column, tf.searchsorted(self._tokenizer.table.starts, points, side="right") - 1)
 
-    def _inside_unknown(self, points: tf.Tensor) -> tf.Tensor:
-        """Marks what follows the `<` of each `<unk>`, if the table would split it off."""
-        letters = [_shifted(points, -k, 0) == ord(letter) for k, letter in enumerate(UNKNOWN)]
-        opens = tf.reduce_all(letters, 0) & (
-            self._look_up(self._tokenizer.table.kinds, tf.constant([ord("<")])) == SINGLE
-        )
-        return tf.reduce_any([_shifted(opens, k, False) for k in range(1, len(UNKNOWN))], 0)
+    def _mark_unknown(self, points: tf.Tensor) -> tf.Tensor:
+        """Negate what follows the `<` of each `<unk>`, if the table would split it off."""
+        if self._tokenizer.table.entries()[ord("<")] != SINGLE:
+            return points
+        rest = list(UNKNOWN[1:].encode())
+        places = tf.minimum(tf.where(points == ord("<")) + np.arange(1, len(UNKNOWN)), tf.size(points, tf.int64) - 1)
+        places = tf.reshape(places[tf.reduce_all(tf.gather(points, places) == rest, 1)], [-1, 1])
+        return tf.tensor_scatter_nd_update(points, places, -tf.gather_nd(points, places))
 
-    def _replace(self, points: tf.Tensor, flags: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        table = self._tokenizer.table
-        if not len(table.replaced):
-            return points, flags
-        row = tf.minimum(tf.searchsorted(table.replaced, points), len(table.replaced) - 1)
-        same = tf.pad(points[:, None], [[0, 0], [0, table.replacements.shape[1] - 1]], constant_values=-1)
-        wide = tf.where((tf.gather(table.replaced, row) == points)[:, None], tf.gather(table.replacements, row), same)
-        places = tf.where(wide >= 0)
-        return tf.gather_nd(wide, places), tf.gather(flags, places[:, 0])
+    def _replace(self, distinct: tf.Tensor, at: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The points that the distinct ones become, their kinds, and the text as places among them."""
+        table, points, in_unknown = self._tokenizer.table, tf.abs(distinct), distinct < 0
+        if len(table.replaced):
+            row, width = tf.searchsorted(table.replaced[:-1], points), table.replacements.shape[1]
+            same = tf.pad(points[:, None], [[0, 0], [0, width - 1]], constant_values=-1)
+            replaced = (tf.gather(table.replaced, row) == points)[:, None]
+            wide = tf.where(replaced, tf.gather(table.replacements, row), same)
+            lengths = tf.gather(tf.reduce_sum(tf.cast(wide >= 0, tf.int32), 1), at)
+            at = tf.ragged.range(at * width, at * width + lengths).values
+            points, in_unknown = (
+                tf.reshape(tf.maximum(wide, 0), [-1]),
+                tf.reshape(tf.stack([in_unknown] * width, 1), [-1]),
+            )
+        return points, tf.where(in_unknown, MARK, self._look_up(table.kinds, points)), at
 
-    def _order_marks(self, points: tf.Tensor) -> tf.Tensor:
-        classes = tf.cast(self._look_up(self._tokenizer.table.classes, points), tf.int64)
-        keys = _count(classes == 0) * 256 + classes
-        in_order = tf.reduce_all(keys[1:] >= keys[:-1])
-        return tf.cond(in_order, lambda: points, lambda: tf.gather(points, tf.math.top_k(-keys, tf.size(keys)).indices))
+    def _order_marks(self, classes: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
+        def ordered() -> tf.Tensor:
+            keys = _count(classes == 0) * 256 + tf.cast(classes, tf.int64)
+            return tf.gather(at, tf.math.top_k(-keys, tf.size(keys)).indices)
+
+        classes = tf.gather(classes, at)
+        return tf.cond(tf.reduce_any((classes[1:] > 0) & (classes[1:] < classes[:-1])), ordered, lambda: at)
 
     def _join_phrases(self, tokens: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         following = tf.roll(tokens, -1, 0)

@@ -43,7 +43,7 @@ class Trie:
         opens = np.flatnonzero(np.concatenate(([True], ids[:-1] == END)))
         nodes = ids.astype(np.int64)
         for level in range(1, self.order):
-            contexts = np.roll(nodes, 1)
+            contexts = np.concatenate((nodes[-1:], nodes[:-1]))
             contexts[opens] = START if from_start and level == 1 else -1
             nodes = self.find(level, contexts, ids)
             yield level, contexts, nodes

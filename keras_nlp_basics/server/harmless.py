@@ -18,7 +18,7 @@ _OPS = frozenset(
     ResourceGather Roll Rsqrt Select SelectV2 Shape Sigmoid Sign Size Slice Softmax SparseSegmentMeanWithNumSegments
     Split Sqrt Square Squeeze StatefulPartitionedCall StatelessIf StatelessWhile StaticRegexReplace StopGradient
     StridedSlice StringSplitV2 Sub Sum Tanh TensorScatterUpdate Tile TopKV2 Transpose UnicodeDecode UnicodeEncode
-    UniqueWithCounts Unpack UnsortedSegmentJoin UnsortedSegmentSum UpperBound Where While ZerosLike
+    Unique UniqueWithCounts Unpack UnsortedSegmentJoin UnsortedSegmentSum UpperBound Where While ZerosLike
     """.split()  # noqa: SIM905
 )
 
