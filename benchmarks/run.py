@@ -16,6 +16,7 @@ PARTS = {
     "interfaces": ["interfaces"],
     "scaling": ["memory"],
     "steps": ["steps"],
+    "ceilings": ["ceilings"],
 }
 
 if __name__ == "__main__":
