@@ -89,11 +89,10 @@ def vector_steps(rounds: int) -> None:
             print(f"{kind}, two threads against one:", ratio(results["1"], results["2"], "train_seconds"))
 
 
-def automatic_quality(rounds: int) -> None:
-    options = GENSIMS | {"step": "automatic"}
-    describe(
-        "the automatic step", [ours("skipgram", corpus("english") / "train.txt", options, True) for _ in range(rounds)]
-    )
+def automatic_quality(_: int) -> None:
+    for size in 1024, 8192, 65536:
+        options = GENSIMS | {"step": "automatic", "batch_size": size}
+        describe(f"batches of {size}", [ours("skipgram", corpus("english") / "train.txt", options, True)])
 
 
 def vector_settings(rounds: int) -> None:

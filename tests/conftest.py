@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import signal
 import sys
 
@@ -10,7 +11,8 @@ import pytest
 import keras_nlp_basics as knb
 from keras_nlp_basics.cli.main import main
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "100"))
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=EXAMPLES, database=None)
 hypothesis.settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl-C in a background job.
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_nlp_basics as knb
@@ -106,7 +106,6 @@ def use(model):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ["ngram", "subwords", "logistic"])
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")))
 @given(st.data())
 def test_a_damaged_model_works_or_is_refused(tmp_path_factory, kind, data):
     folder = shutil.copytree(KEPT / kind, tmp_path_factory.getbasetemp() / f"damaged-{kind}", dirs_exist_ok=True)
@@ -134,7 +133,6 @@ def mutations(draw, content):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("format", ["arpa", "word2vec", "word2vec-binary", "glove"])
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")))
 @given(st.data())
 def test_a_damaged_exchange_file_is_read_or_refused(tmp_path_factory, format, data):
     clean, path = (tmp_path_factory.getbasetemp() / f"{name}.{format}" for name in ("clean", "damaged"))
@@ -185,6 +183,14 @@ def test_a_record_past_the_limit_is_refused(cli, tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("a" * 4 * files.BLOCK_BYTES)
     assert cli("predict", KEPT / "logistic", "a.txt").fails_with(1, "has a line of over")
     assert cli("train", "ngram", "a.txt", "--out=m").fails_with(1, "has a word of over") and not is_model("m")
+
+
+@pytest.mark.parametrize(("command", "kind"), [("predict", "logistic"), ("score", "ngram"), ("embed", "skipgram")])
+def test_odd_records_get_one_answer_each_and_in_order(cli, tmp_path, command, kind):
+    texts = ["", "cat", "zzz qqq", "red\n\ngreen\r\n", " ", "one\u2028two"]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    alone = [cli(command, KEPT / kind, "--text-column=text", stdin=json.dumps({"text": text})).out for text in texts]
+    assert cli(command, KEPT / kind, "a.jsonl").out.splitlines(keepends=True) == alone and len(set(alone)) > 3
 
 
 def test_a_loaded_model_is_pickled_as_its_path(tmp_path):

@@ -169,6 +169,8 @@ def test_filter_passes_the_header_and_whole_rows(cli, tmp_path):
     (tmp_path / "a.csv").write_bytes(b'id;text\r\n1;"a b\na b"\r\n2;x y z\r\n')
     assert cli("filter", "lm", "a.csv", "--best", "0.5").out == 'id;text\r\n1;"a b\na b"\r\n'
     assert len(cli("score", "lm", "a.csv", "--json").json) == 2
+    judged, strict = (cli("filter", "lm", "a.csv", "--json", *more).json for more in ([], ["--max-perplexity=1"]))
+    assert judged[0]["kept"] and strict[0] == judged[0] | {"kept": False} and strict[1]["perplexity"] is None
 
 
 def test_tensorflow_datasets_gives_the_samples_and_prepared_sets_offline(tmp_path, monkeypatch):

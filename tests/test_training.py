@@ -8,6 +8,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import keras_nlp_basics as knb
+from keras_nlp_basics.training.steps import Step
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
@@ -153,6 +154,30 @@ def test_new_words_join_frozen_vectors(train, trained, sentences, options):
     )
     assert new[old.words].tobytes() == old.vectors.tobytes()
     assert new.most_similar("kitten", top=1)[0][0] in ("cat", "dog", "horse", "sheep", "goat", "mouse")
+
+
+def test_a_generator_trains_every_epoch(train, sentences):
+    np.testing.assert_array_equal(train(iter(sentences)).vectors, train(sentences).vectors)
+
+
+def test_the_loss_still_counts_after_billions_of_words():
+    class Given(Step):
+        def update(self, batch, rate):
+            return batch
+
+    step = Given(None, knb.config.SkipGramConfig())
+    for batch in [(0.0, 2.0**33)] + [(3.0, 1.0)] * 10:
+        step(batch)
+    assert float(step.mean_loss()) * (2**33 + 10) == pytest.approx(30, rel=1e-12)
+
+
+def test_neighbours_follow_more_training_after_a_query(train, trained):
+    old = knb.load(trained)
+    before = old.most_similar("cat")
+    new = train(["cat purr meow", "dog bark"] * 500, vectors=old, epochs=9)
+    word, cosine = new.most_similar("cat")[0]
+    assert cosine == pytest.approx(np.sort(new.units @ new.units[new.index("cat")])[-2], abs=1e-5)
+    assert (word, cosine) != before[0] and old.most_similar("cat") == before
 
 
 def test_training_goes_on_from_a_model_or_a_file(train, tmp_path):

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
 
 import keras_nlp_basics as knb
+from keras_nlp_basics.inference import nearest
 
 WORDS = [f"w{number}" for number in range(5000)] + ["W7", "naïve"]
 
@@ -39,11 +42,35 @@ def test_asking_for_more_neighbours_than_there_are_gives_all_the_others(ours):
     assert {word for word, _ in ours.most_similar("w1", top=10**9)} == {*WORDS} - {"w1"}
 
 
+@given(st.lists(st.integers(-3, 3) | st.floats(-9, 9), min_size=1, max_size=300), st.integers(1, 400))
+def test_the_highest_values_are_the_start_of_a_stable_sort(values, top):
+    assert nearest.highest(np.array(values), top).tolist() == sorted(range(len(values)), key=lambda k: -values[k])[:top]
+
+
+def test_neighbours_are_the_same_in_small_blocks(monkeypatch):
+    vectors = knb.WordVectors.from_arrays(map(str, range(50)), np.random.default_rng(0).normal(size=(50, 4)))
+    monkeypatch.setattr(nearest, "_SCORES_A_BLOCK", 21)
+    monkeypatch.setattr(nearest, "_QUERIES_A_BLOCK", 3)
+    expected = np.argsort(-vectors.units @ vectors.units.T)[:, 1:10]
+    assert [[int(word) for word, _ in row] for row in vectors.neighbours(vectors.words, 9)] == expected.tolist()
+
+
 def test_an_unknown_word_gets_near_spellings(trained):
     vectors = knb.load(trained)
     assert "CAFE\u0301" in vectors and "cafe" not in vectors
     with pytest.raises(knb.UnknownWordError, match="Did you mean yellow"):
         vectors.most_similar("yelow")
+
+
+def test_an_unknown_word_is_explained(trained):
+    for word, hint in ("CAFE", "Did you mean café"), ("cat-dog", r"splits it: cat \| - \| dog"):
+        with pytest.raises(knb.UnknownWordError, match=hint):
+            knb.load(trained).most_similar(word)
+
+
+def test_neighbours_as_csv_are_no_formulas(cli):
+    knb.WordVectors.from_arrays(["a", "=b", "c"], [[1, 0], [1, 1], [-1, 0]]).save("m")
+    assert cli("similar", "m", "a", "--csv").out == "query,word,similarity\r\na,'=b,0.7071\r\na,c,-1.0000\r\n"
 
 
 def test_embed_gives_one_row_for_each_record(ours):

@@ -1,7 +1,6 @@
 """Commands for classifiers."""
 
 import csv
-import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from keras_nlp_basics.cli.common import (
     Parser,
     add_command,
     add_input,
+    as_cell,
     one_line,
     open_classifier,
     print_lines,
@@ -22,8 +22,6 @@ from keras_nlp_basics.errors import OptionError
 if TYPE_CHECKING:
     from keras_nlp_basics.inference.classifier import TextClassifier
     from keras_nlp_basics.text.records import Records
-
-_FORMULA, _NUMBER = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]"), re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def register(commands: Commands) -> None:
@@ -63,8 +61,8 @@ def predict(arguments: Arguments) -> None:
                     if writer:
                         raise OptionError("the records have different fields. Name some with --keep, or use --json.")
                     writer = csv.DictWriter(sys.stdout, list(answer))
-                    writer.writerow({name: _cell(name) for name in answer})
-                writer.writerow({name: _cell(value) for name, value in answer.items()})
+                    writer.writerow({name: as_cell(name) for name in answer})
+                writer.writerow({name: as_cell(value) for name, value in answer.items()})
             sys.stdout.flush()
         else:
             print_lines(map(_as_text, answers))
@@ -105,17 +103,11 @@ def _beside(row: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
     return {free(name) if name in answer else name: value for name, value in row.items()} | answer
 
 
-def _cell(value: Any) -> str:
-    """A spreadsheet would run a cell that looks like a formula."""
-    text = "" if value is None else to_json(value) if isinstance(value, list | dict) else str(value)
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
 def _as_text(answer: dict[str, Any]) -> str:
     pairs = [(answer["label"], answer["probability"])]
     if "predicted" in answer:
         pairs = list(zip(answer["predicted"], answer["probabilities"], strict=True))
-    return "\t".join(f"{one_line(_cell(label))}\t{probability:.4f}" for label, probability in pairs)
+    return "\t".join(f"{one_line(as_cell(label))}\t{probability:.4f}" for label, probability in pairs)
 
 
 def explain(arguments: Arguments) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 Arguments = argparse.Namespace
 Commands = Any  # argparse keeps the class of its sub-parser collection private.
+_FORMULA, _NUMBER = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]"), re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 class Parser(argparse.ArgumentParser):
@@ -147,6 +149,12 @@ def to_json(value: Any, indent: int | None = None) -> str:
         return _encoder(indent)(value)
     except ValueError:
         return to_json(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), indent)
+
+
+def as_cell(value: Any) -> str:
+    """A spreadsheet would run a cell that looks like a formula."""
+    text = "" if value is None else to_json(value) if isinstance(value, list | dict) else str(value)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def one_line(text: str) -> str:

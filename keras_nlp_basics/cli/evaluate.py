@@ -76,8 +76,8 @@ def _report_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"{label:{width}}  " + "{precision:9.4f}  {recall:6.4f}  {f1:6.4f}  {support:7,}".format(**each)
     if report["confusion"] and len(labels) <= _MOST_SHOWN_CLASSES:
         yield "\nrows are true, and columns predicted"
-        for label, row in [("", [label[:8] for label in labels]), *zip(labels, report["confusion"], strict=True)]:
-            yield f"{label:{width}}" + "".join(f" {cell:>8}" for cell in row)
+        for label, row in [("", [label[:10] for label in labels]), *zip(labels, report["confusion"], strict=True)]:
+            yield f"{label:{width}}" + "".join(f" {cell:>10}" for cell in row)
     yield "\n k  precision  recall"
     yield from ("{k:2}  {precision:9.4f}  {recall:6.4f}".format(**each) for each in report["at_k"])
     yield "\nthreshold  coverage  accuracy"

@@ -109,7 +109,9 @@ def filter_(arguments: Arguments) -> None:
 
     from keras_nlp_basics.tasks.filtering import passing, perplexities
 
-    config = FilterConfig.from_options(chosen_options(arguments, FilterConfig))
+    config = FilterConfig.from_options(
+        ({"min_perplexity": 0} if arguments.json else {}) | chosen_options(arguments, FilterConfig)
+    )
     model = open_language_model(arguments.directory)
     found = [np.empty(0)]
 
@@ -138,7 +140,9 @@ def filter_(arguments: Arguments) -> None:
         if config.best is not None:
             waiting.seek(0)
             emit(chain.from_iterable(map(json.loads, waiting)), values, passes)
-    log.info("kept %s of %s records", f"{passes.sum():,}", f"{len(passes):,}")
+    reached = f", up to a perplexity of {values[passes].max():.1f}" if passes.any() else ""
+    unjudged = f"; {count:,} were empty or mostly unknown" if (count := np.isnan(values).sum()) else ""
+    log.info("kept %s of %s records%s%s", f"{passes.sum():,}", f"{len(passes):,}", reached, unjudged)
 
 
 def correct(arguments: Arguments) -> None:

@@ -1,6 +1,8 @@
 """Queries of word vectors."""
 
+import csv
 import logging
+import sys
 from collections.abc import Iterator
 
 from keras_nlp_basics.cli.common import (
@@ -10,11 +12,13 @@ from keras_nlp_basics.cli.common import (
     add_encoding,
     add_input,
     add_matrix,
+    as_cell,
     input_batches,
     open_vectors,
     print_lines,
     to_json,
 )
+from keras_nlp_basics.errors import OptionError
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,7 @@ def register(commands: Commands) -> None:
     similar_ = add_command(commands, "similar", similar)
     similar_.add_argument("words", metavar="WORD", nargs="*", help="(default: a word a line from standard input)")
     similar_.set_defaults(file="-", text_column=None)
+    similar_.add_argument("--csv", action="store_true", help="print CSV: a row for each neighbour")
     add_encoding(similar_)
     analogy_ = add_command(commands, "analogy", analogy)
     similarity_ = add_command(commands, "similarity", similarity)
@@ -50,18 +55,26 @@ def _listing(query: str, neighbours: list[tuple[str, float]], as_json: bool) -> 
 
 def similar(arguments: Arguments) -> None:
     """The nearest words to each word."""
-    vectors = open_vectors(arguments)
+    if arguments.json and arguments.csv:
+        raise OptionError("give --json or --csv, not both.")
+    vectors, table = open_vectors(arguments), csv.writer(sys.stdout)
+    if arguments.csv:
+        table.writerow(["query", "word", "similarity"])
     typed = ([word for line in batch if (word := line.strip(" \t"))] for batch in input_batches(arguments))
     unknown = []
     for words in [arguments.words] if arguments.words else typed:
         known = [word for word in words if word in vectors]
         found = dict(zip(known, vectors.neighbours(known, arguments.top), strict=True))
         unknown += [word for word in words if word not in found]
-        if found or len(arguments.words) != 1:
+        if arguments.csv:
+            table.writerows(
+                [as_cell(query), as_cell(word), f"{cosine:.4f}"] for query in known for word, cosine in found[query]
+            )
+        elif found or len(arguments.words) != 1:
             print_lines(line for word in words for line in _listing(word, found.get(word, []), arguments.json))
     # One unknown word among thousands should not cost the other answers.
     if len(unknown) > 1:
-        log.warning("%d of the words are unknown; the first follows", len(unknown))
+        log.warning("%d of the words are unknown: %.300s", len(unknown), ", ".join(unknown))
     if unknown:
         raise vectors.unknown(unknown[0])
 

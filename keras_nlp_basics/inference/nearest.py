@@ -17,7 +17,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.float32(1e-30))
 
 
-def _best_of(blocks: Iterable[np.ndarray], rows: int, top: int, dtype: type) -> list[Ranked]:
+def _best_of(blocks: Iterable[np.ndarray], rows: int, top: int, dtype: type[np.floating]) -> list[Ranked]:
     """For each row of a matrix that arrives in blocks of columns: its best columns and their scores. None is -inf."""
     best, places, first = np.full((rows, top), -np.inf, dtype), np.zeros((rows, top), np.int64), 0
     for scores in blocks:

@@ -1,6 +1,8 @@
 """Word vectors, and the questions that they answer."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +28,7 @@ from keras_nlp_basics.text.vocabulary import TokenIndex, Vocabulary
 IMPORTED = "imported-vectors"
 Query = str | np.ndarray
 Neighbours = list[tuple[str, float]]
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class WordVectors(Model):
@@ -147,8 +150,9 @@ class WordVectors(Model):
         return row
 
     def unknown(self, word: str) -> UnknownWordError:
-        near = _near_spellings(word, self.words)
-        hint = f" Did you mean {', '.join(near)}?" if near else ""
+        near, (tokens,) = _near_spellings(word, self.words), self.tokenize([word[:100]])
+        hint = f" The tokenizer splits it: {' | '.join(tokens)}." if len(tokens) > 1 else ""
+        hint += f" Did you mean {', '.join(near)}?" if near else ""
         return UnknownWordError(f"{word!r:.100} is not in the vocabulary.{hint}")
 
     def most_similar(
@@ -268,5 +272,11 @@ def _as_terms(side: Any) -> list[Any]:
 
 def _near_spellings(word: str, words: list[str]) -> list[str]:
     likely = [known for known in words[:500_000] if abs(len(known) - len(word)) <= 2]
-    same_but_case = [known for known in likely if known.lower() == word.lower()]
-    return list(dict.fromkeys(same_but_case + difflib.get_close_matches(word[:100].lower(), likely, 5, 0.7)))[:5]
+    bare = _bare(word)
+    alike = [known for known in likely if _bare(known) == bare]
+    return list(dict.fromkeys(alike + difflib.get_close_matches(word[:100].lower(), likely, 5, 0.7)))[:5]
+
+
+def _bare(word: str) -> str:
+    """Without case or accents."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", word.lower()))

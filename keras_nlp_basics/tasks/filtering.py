@@ -17,19 +17,17 @@ def select(model: LanguageModel, texts: Iterable[str], **options: Any) -> np.nda
 
 
 def perplexities(model: LanguageModel, texts: list[str], config: FilterConfig) -> np.ndarray:
-    """Each record's perplexity, unknown words made dear; NaN if it is out of range, empty or mostly unknown."""
+    """Each record's perplexity, with unknown words made dear; NaN if it is empty or mostly unknown."""
     scores = model.measure(texts, unknown_at_most=config.unknown_at_most)
-    words, perplexity = scores.tokens - scores.lines, scores.perplexity
-    allowed = (
-        (words > 0) & (scores.unknown <= config.max_unknown * words) & (perplexity >= (config.min_perplexity or 0))
-    )
-    if config.max_perplexity is not None:
-        allowed &= perplexity <= config.max_perplexity
-    return np.where(allowed, perplexity, np.nan)
+    words = scores.tokens - scores.lines
+    return np.where((words > 0) & (scores.unknown <= config.max_unknown * words), scores.perplexity, np.nan)
 
 
 def passing(perplexity: np.ndarray, config: FilterConfig) -> np.ndarray:
-    passes = ~np.isnan(perplexity)
+    passes = perplexity >= (config.min_perplexity or 0)
+    if config.max_perplexity is not None:
+        passes &= perplexity <= config.max_perplexity
     if config.best is not None:
-        passes[np.argsort(perplexity, kind="stable")[round(config.best * len(perplexity)) :]] = False
+        ranked = np.argsort(np.where(passes, perplexity, np.nan), kind="stable")
+        passes[ranked[round(config.best * len(perplexity)) :]] = False
     return passes

@@ -53,6 +53,7 @@ def _encode(
     corpus = Corpus.read(source, Tokenizer(config.tokenizer, config.keep_case, phrases), folder)
     if config.phrases:
         corpus = corpus.with_phrases(config.min_count, config.phrase_threshold)
+        log.info("%s phrases", f"{len(corpus.tokenizer.phrases.pairs) if corpus.tokenizer.phrases else 0:,}")
     old: dict[str, int] = {}
     for row, word in enumerate(corpus.tokenizer.stored(start.words) if start else ()):
         old.setdefault(word, row)
