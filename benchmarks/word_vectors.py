@@ -90,7 +90,7 @@ def vector_steps(rounds: int) -> None:
 
 
 def automatic_quality(_: int) -> None:
-    for size in 1024, 8192, 65536:
+    for size in 1024, 8192:
         options = GENSIMS | {"step": "automatic", "batch_size": size}
         describe(f"batches of {size}", [ours("skipgram", corpus("english") / "train.txt", options, True)])
 

@@ -114,6 +114,12 @@ def test_what_cannot_run_is_refused(cli, folder, monkeypatch):
     assert cli("train", "cbow", "a.jsonl", "--device=gpu").fails_with(2, "no GPU")
 
 
+def test_a_gpu_gets_larger_batches_only_from_a_large_corpus():
+    config = knb.config.SkipGramConfig(epochs=5)
+    assert [config.batch_size_for(words, on_gpu=True) for words in (10**5, 10**7, 10**9)] == [1024, 5000, 8192]
+    assert config.batch_size_for(10**9, on_gpu=False) == 1024
+
+
 def test_ids_are_read_past_two_to_the_thirty_one(tmp_path):
     ids, far = IdFile([np.int32([1, 2, 3])], tmp_path), 2**31 + 5
     ids._shelf._file.seek(4 * far)  # The file has a hole, and takes no room.

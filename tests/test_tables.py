@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 import tensorflow_datasets as tfds
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import keras_nlp_basics as knb
@@ -96,6 +96,8 @@ CELLS = st.text(st.sampled_from("ab \"',;\t\n|é"), max_size=8).map(lambda text:
 
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=6), st.sampled_from(",;\t|"))
 def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimiter):
+    # With tabs and line breaks in its cells, a row of TSV can be the very bytes of two unquoted rows.
+    assume(delimiter != "\t" or not any({"\t", "\n"} <= set("".join(row)) for row in rows))
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(table([("1", *row) for row in rows], ("id", "other", "text"), delimiter=delimiter).encode())
     assert [text for records in Reader().read(path) for text in records.texts] == [text for _, text in rows]

@@ -10,6 +10,7 @@ from keras_nlp_basics.errors import OptionError
 
 Matrix = Literal["target", "context", "sum"]
 RESTRICT = 300_000  # The words that evaluation considers, as in gensim.
+BATCH_SIZE, _GPU_BATCH_SIZE, _FEWEST_GPU_STEPS = 1024, 8192, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,9 @@ class WordVectorConfig(TwoStepConfig):
     phrase_threshold: float = option(0.5, "the least normalised mutual information of a phrase", least=-1, most=1)
     vectors: str | None = option(None, "start from this model or vector file; its words are all kept")
     freeze: bool = option(False, "leave the vectors given by --vectors exactly as they are")
-    batch_size: int = option(1024, "positions in a batch of the automatic step", least=1, most=2**20)
+    batch_size: int | None = option(
+        None, "positions in a batch of the automatic step (default: suits the device)", least=1, most=2**20
+    )
     char_ngrams: tuple[int, ...] | None = option(
         None, "build words from n-grams of these lengths too; without numbers, 3 to 6", least=0, most=12
     )
@@ -64,6 +67,11 @@ class WordVectorConfig(TwoStepConfig):
     @property
     def noise_words(self) -> int:
         return self.negatives if self.loss in ("negative-sampling", "nce") else 0
+
+    def batch_size_for(self, words: int, on_gpu: bool) -> int:
+        """A GPU needs large batches to be busy, and those learn as well only if there are many."""
+        usual = min(max(words * (self.epochs or 1) // _FEWEST_GPU_STEPS, BATCH_SIZE), _GPU_BATCH_SIZE)
+        return self.batch_size or (usual if on_gpu else BATCH_SIZE)
 
     def suited_to(self, words: int) -> Self:
         """Fill in the defaults that depend on the size of the corpus."""

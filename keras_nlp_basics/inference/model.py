@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -53,7 +54,7 @@ def as_records(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise OptionError(f"expected a list of strings. For one, write [{texts!r:.40}].")
     records = list(texts)
-    if not all(isinstance(record, str) for record in records):
+    if not all(map(isinstance, records, repeat(str))):
         number = next(n for n, record in enumerate(records) if not isinstance(record, str))
         raise DataError(f"record {number + 1} is {records[number]!r:.60}, not a string.")
     return records

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_nlp_basics.config import SkipGramConfig
+from keras_nlp_basics.config.word_vectors import BATCH_SIZE
 from keras_nlp_basics.kernels.windows import cut_windows
 from keras_nlp_basics.kernels.windows import subsample as subsample_words
 from keras_nlp_basics.pipelines.chunks import Columns, chunk_count, epochs_of, shuffled_chunks
@@ -26,7 +27,7 @@ def windows(
     subsample: float = 1e-3,
     negatives: int = SkipGramConfig.negatives,
     noise_exponent: float = SkipGramConfig.noise_exponent,
-    batch_size: int = SkipGramConfig.batch_size,
+    batch_size: int = BATCH_SIZE,
     seed: int = SkipGramConfig.seed,
     first_epoch: int = 0,
 ) -> tf.data.Dataset:

@@ -96,21 +96,20 @@ def _is_number(field: str) -> bool:
 
 
 def _binary_rows(path: PathLike, offset: int, dim: int, encoding: str) -> Rows:
-    row = re.compile(rb"\n?([^ ]{0,%d}) (.{%d})" % (_LONGEST_WORD, 4 * dim), re.DOTALL)
+    row_or_rest = re.compile(rb"\n?([^ ]{0,%d}) (.{%d})|(.+)" % (_LONGEST_WORD, 4 * dim), re.DOTALL)
     rest = b""
     with open_binary(path) as file:
         file.read(offset)
         while block := file.read(4 * BLOCK_BYTES):
-            rest += block
-            found = list(iter(row.scanner(rest).match, None))  # type: ignore[attr-defined]
-            if not found:
+            pieces = row_or_rest.split(rest + block)  # For each match: nothing, a word, its vector and the rest.
+            rest, end = pieces[-2] or b"", -4 if pieces[-2] else None
+            if not (vectors := b"".join(pieces[2:end:4])):
                 break
             try:
-                words = [match[1].decode(encoding) for match in found]
+                words = [word.decode(encoding) for word in pieces[1:end:4]]
             except UnicodeError as error:
                 raise DataError(f"{path} has a word that is not {encoding} ({error}). Try --encoding.") from None
-            yield words, np.frombuffer(b"".join([match[2] for match in found]), "<f4").reshape(-1, dim)
-            rest = rest[found[-1].end() :]
+            yield words, np.frombuffer(vectors, "<f4").reshape(-1, dim)
     if rest.strip():
         raise DataError(f"{path} ends in the middle of a vector: it is cut short or damaged.")
 

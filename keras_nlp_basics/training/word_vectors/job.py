@@ -48,7 +48,8 @@ def word2vec_job(corpus: Corpus, valid: Corpus | None, config: WordVectorConfig,
     """`initial` holds the first rows of the target matrix, and perhaps of the context matrix."""
     devices, counts = Devices(config), corpus.vocabulary.counts
     features, parts = learn_subwords(corpus.vocabulary, *config.subwords) if config.subwords else (None, None)
-    size = config.batch_size
+    size = config.batch_size_for(corpus.words, devices.on_gpu)
+    config = dataclasses.replace(config, batch_size=size)
     if config.rule != "sgd":  # Their steps do not grow with the batch, so a small corpus needs more of them.
         size = min(size, max(int(counts.sum()) * (config.epochs or 1) // 1000, 32))
     size = max(size // devices.replicas, 2 * config.window + 1)  # No window crosses a batch.
