@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -11,6 +12,9 @@ import pytest
 import keras_nlp_basics as knb
 from keras_nlp_basics.cli.main import main
 
+# Two workers share the cores, so threads that spin while they wait would only slow the other.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+gc.set_threshold(200_000)  # As the command does: tracing makes many objects, and little garbage.
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "100"))
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=EXAMPLES, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -19,9 +19,10 @@ from keras_nlp_basics.training.steps import Step
         {"threads": 2},
         {"loss": "hierarchical"},
         {"step": "automatic"},
-        {"step": "automatic", "loss": "hierarchical"},
-        {"loss": "nce"},
-        {"loss": "softmax"},
+        # Subsampling varies the size of a batch, and XLA would compile for each.
+        {"step": "automatic", "loss": "hierarchical", "subsample": 0},
+        {"loss": "nce", "subsample": 0},
+        {"loss": "softmax", "subsample": 0},
     ],
     ids=str,
 )
