@@ -182,9 +182,11 @@ def _served(port: int, signature: str, texts: list[str]) -> float:
 
 def cells(feature: Feature, rounds: int) -> dict[str, str]:
     ours, theirs = [], []
-    for _ in range(rounds if feature.peer else 1):
+    for _ in range(rounds):
         ours.append({interface: run() for interface, run in feature.ours.items()})
         theirs += [feature.peer()] if feature.peer else []
+        if not feature.peer and ours[0][COMMAND] > 5:  # The neural models would take most of the run.
+            break
     found = {}
     for interface in feature.ours:
         seconds = statistics.median(times[interface] for times in ours)
