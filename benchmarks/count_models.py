@@ -2,12 +2,11 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 from corpora import corpus
 from downloads import kenlm
-from harness import KNB, Result, alternate, median, ratio, timed
+from harness import KNB, Result, alternate, median, ratio, scratch, timed
 
 EXACT = ["--tokenizer=whitespace", "--json", "--overwrite"]
 
@@ -26,7 +25,7 @@ def lmplz(text: Path, arpa: Path, *options: object) -> Result:
 
 
 def perplexities(_: int) -> None:
-    folder = Path((scratch := tempfile.TemporaryDirectory()).name)
+    folder = scratch()
     for name in "ptb", "brown":
         train, test = folder / "train.txt", folder / "test.txt"
         for copy in train, test:  # KenLM refuses a literal <unk>.
@@ -44,11 +43,10 @@ def perplexities(_: int) -> None:
                 f"{name}, order {order} {prune}: ours {ours:.4f}, KenLM {its:.4f}, "
                 f"ours in KenLM {exported:.4f}, its here {imported:.4f}"
             )
-    scratch.cleanup()
 
 
 def counts(rounds: int) -> None:
-    folder = Path((scratch := tempfile.TemporaryDirectory()).name)
+    folder = scratch()
     text, arpa, binary, ours = corpus("english") / "train.txt", folder / "its.arpa", folder / "its.bin", folder / "ours"
 
     def fresh(out: Path, *command: object) -> Result:
@@ -74,4 +72,3 @@ def counts(rounds: int) -> None:
     for mine, peer in ("evaluate", "query"), ("export", "lmplz"), ("load", "build_binary"):
         print(f"{mine} against {peer}: {ratio(results[peer], results[mine], 'seconds')}")
     print(f"perplexity {results['evaluate'][0]['perplexity']:.5f} against {kenlm_perplexity(results['query'][0]):.5f}")
-    scratch.cleanup()

@@ -1,10 +1,13 @@
 """Timing whole processes in turn, because a machine's speed drifts from minute to minute."""
 
+import atexit
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -28,7 +31,7 @@ def timed(command: Sequence[Any], **options: Any) -> Result:
         sys.exit(f"failed: {' '.join(map(str, command))}")
     result = {"seconds": time.perf_counter() - began, "peak_gb": usage.ru_maxrss * 1024 / 1e9, "out": out}
     last = out.strip().rpartition("\n")[2]
-    return result | (json.loads(last) if last.startswith("{") else {})
+    return result | (json.loads(last) if last.startswith('{"') else {})
 
 
 def alternate(rounds: int, **contenders: Callable[[], Result]) -> dict[str, list[Result]]:
@@ -48,6 +51,12 @@ def ratio(peer: list[Result], ours: list[Result], key: str) -> str:
     ratios = sorted(theirs[key] / mine[key] for theirs, mine in zip(peer, ours, strict=True))
     spread = f"{ratios[0]:.1f}-{ratios[-1]:.1f}; {median(peer, key):.2f} s against {median(ours, key):.2f} s"
     return f"{statistics.median(ratios):.1f}x ({spread})"
+
+
+def scratch() -> Path:
+    """An empty folder that lasts until the exit."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    return Path(folder)
 
 
 def flags(options: dict[str, Any]) -> list[str]:

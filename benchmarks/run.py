@@ -14,6 +14,7 @@ PARTS = {
     "classifiers": ["footprint", "classifiers", "accuracy"],
     "server": ["server"],
     "interfaces": ["interfaces"],
+    "start_up": ["start_up"],
     "scaling": ["memory"],
     "steps": ["steps"],
     "ceilings": ["ceilings"],

@@ -30,7 +30,7 @@ def prepare_process() -> None:
 
 @contextmanager
 def without_keras_extras() -> Iterator[None]:
-    """Keras imports these if it can, for features that no command uses. They take a fifth of a short run."""
+    """Keras imports these if it can, for features that no command uses. They take over a second."""
     hidden = {"matplotlib.pyplot", "scipy.signal", "sklearn"} - sys.modules.keys()
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:

@@ -53,8 +53,8 @@ def evaluate_analogies(
     a, b, c = (candidates.units[[rows[k][0] for _, rows in asked]] for k in range(3))
     answers = nearest(candidates.units, b - a + c, [[*rows[0], *rows[1], *rows[2]] for _, rows in asked], 1)
     sections: dict[str, list[bool]] = defaultdict(list)
-    for (section, rows), (best, _) in zip(asked, answers, strict=True):
-        sections[section].append(len(best) > 0 and best[0] in rows[3])
+    for (section, rows), (best,), (cosine,) in zip(asked, *answers, strict=True):
+        sections[section].append(bool(cosine > -np.inf) and best in rows[3])
     return {
         "accuracy": sum(map(sum, sections.values())) / len(asked),
         **_coverage(len(asked), len(questions)),

@@ -36,7 +36,7 @@ from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.threads import map_ahead
 
 Answer = TypeVar("Answer")
-_SHOWN, _CHARACTERS_A_BATCH = 5000, 1 << 17
+_SHOWN, _FEW, _CHARACTERS_A_BATCH = 5000, 1000, 1 << 17
 
 
 @dataclass
@@ -109,13 +109,20 @@ class Model(ABC):
         return self.tokenizer.show(self.vocabulary.words)
 
     def named(self, rows: np.ndarray) -> list[str]:
-        """Some of `words`, without the work of showing them all."""
+        """Some of `words`. For a few, it is quicker not to compose them all."""
+        if len(rows) > _FEW:
+            return list(map(self.words.__getitem__, rows.tolist()))
         return self.tokenizer.show(list(map(self.vocabulary.words.__getitem__, rows.tolist())))
 
     def find(self, word: str) -> int | None:
         """A word's place in `words`, however it is spelt; None if it has none."""
+        return self.find_all([word])[0]
+
+    def find_all(self, words: list[str]) -> list[int | None]:
         ids = self.vocabulary.ids
-        return ids[word] if word in ids else ids.get(self.tokenizer.normalize(as_records([word]))[0])
+        others = as_records([word for word in words if word not in ids])
+        spelt = dict(zip(others, self.tokenizer.normalize(others), strict=True)) if others else {}
+        return [ids.get(spelt.get(word, word)) for word in words]
 
     def tokenize(self, texts: Iterable[str]) -> list[list[str]]:
         """The tokens of each text, known or not."""

@@ -17,29 +17,34 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.float32(1e-30))
 
 
-def _best_of(blocks: Iterable[np.ndarray], rows: int, top: int, dtype: type[np.floating]) -> list[Ranked]:
-    """For each row of a matrix that arrives in blocks of columns: its best columns and their scores. None is -inf."""
+def _best_of(blocks: Iterable[np.ndarray], rows: int, top: int, dtype: type[np.floating]) -> Ranked:
+    """For each row of a matrix that arrives in blocks of columns: its best columns and their scores."""
     best, places, first = np.full((rows, top), -np.inf, dtype), np.zeros((rows, top), np.int64), 0
     for scores in blocks:
         keep_best(scores, first, best, places)
         first += scores.shape[1]
-    order, counts = np.lexsort((places, -best)), np.count_nonzero(best > -np.inf, axis=1).tolist()
-    places, best = (part[np.arange(rows)[:, None], order] for part in (places, best))
-    return [(columns[:count], scores[:count]) for columns, scores, count in zip(places, best, counts, strict=True)]
+    order = np.arange(rows)[:, None], np.lexsort((places, -best))
+    return places[order], best[order]
 
 
 def highest(values: np.ndarray, top: int) -> np.ndarray:
     """The places of the `top` highest values, best first."""
-    return _best_of([np.array(values, np.float64, ndmin=2)], 1, min(top, len(values)), np.float64)[0][0]
+    if top >= len(values):
+        return np.argsort(-values, kind="stable")
+    return _best_of([np.array(values, np.float64, ndmin=2)], 1, top, np.float64)[0][0]
 
 
-def nearest(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Ranked]:
-    """For each query, the best `top` rows of `units` that are not excluded for it, and their cosines."""
-    found = []
-    for start in range(0, len(queries), _QUERIES_A_BLOCK):
-        block, banned = unit(queries[start : start + _QUERIES_A_BLOCK]), excluded[start : start + _QUERIES_A_BLOCK]
-        found += _best_of(_cosines(units, block, banned), len(block), min(top, len(units)), np.float32)
-    return found
+def nearest(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> Ranked:
+    """For each query, the best `top` rows of `units` that are not excluded for it, and their cosines.
+
+    Where too few rows are left, the last cosines are -inf.
+    """
+    shape = len(queries), min(top, len(units))
+    rows, cosines = np.empty(shape, np.int64), np.empty(shape, np.float32)
+    for part in (slice(start, start + _QUERIES_A_BLOCK) for start in range(0, len(queries), _QUERIES_A_BLOCK)):
+        blocks = _cosines(units, unit(queries[part]), excluded[part])
+        rows[part], cosines[part] = _best_of(blocks, *rows[part].shape, np.float32)
+    return rows, cosines
 
 
 def _cosines(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[int]]) -> Iterator[np.ndarray]:

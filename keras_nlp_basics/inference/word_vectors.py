@@ -125,20 +125,18 @@ class WordVectors(Model):
         vectors, known = self.subwords.vectors(self.tokenizer.normalize([word]))
         return vectors[0] if known[0] else None
 
-    def _vector(self, word: str) -> np.ndarray:
-        if (row := self.find(word)) is not None:
-            return self.vectors[row]
-        if (built := self._built(word)) is None:
-            raise self.unknown(word)
-        return built
-
-    def _rows(self, words: Iterable[str]) -> list[int]:
-        return [row for row in map(self.find, words) if row is not None]
+    def _look_up(self, words: list[str]) -> tuple[np.ndarray, list[list[int]]]:
+        """The words' vectors; and a list with each one's row, which is empty if it was built from subwords."""
+        rows = self.find_all(words)
+        vectors = self.vectors[[row or 0 for row in rows]]
+        for place in (place for place, row in enumerate(rows) if row is None):
+            if (built := self._built(words[place])) is None:
+                raise self.unknown(words[place])
+            vectors[place] = built
+        return vectors, [[] if row is None else [row] for row in rows]
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
-        if isinstance(words, str):
-            return self._vector(words)
-        return np.array(list(map(self._vector, words)), np.float32).reshape(-1, self.dim)
+        return self._look_up([words])[0][0] if isinstance(words, str) else self._look_up(list(words))[0]
 
     def __repr__(self) -> str:
         return f"<WordVectors: {len(self):,} words, {self.dim} dimensions, {self.origin.kind}>"
@@ -167,19 +165,19 @@ class WordVectors(Model):
             if not isinstance(term, str) and (np.shape(term) != (self.dim,) or not np.isfinite(term).all()):
                 raise OptionError(f"a query is a word or {self.dim} finite numbers, not {term!r:.60}.")
             query += sign * (unit(self[term]) if isinstance(term, str) else np.asarray(term, np.float32))
-        return self._nearest(query[None], [self._rows(term for _, term in terms if isinstance(term, str))], top)[0]
+        rows = self.find_all([term for _, term in terms if isinstance(term, str)])
+        return self._nearest(query[None], [[row for row in rows if row is not None]], top)[0]
 
     def neighbours(self, words: Iterable[str], top: int = 10) -> list[Neighbours]:
         """`most_similar` for each word, much faster than one at a time."""
-        words = as_records(words)
-        return self._nearest(self[words], [self._rows([word]) for word in words], top)
+        return self._nearest(*self._look_up(as_records(words)), top)
 
     def _nearest(self, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int) -> list[Neighbours]:
         check_top(top)
-        return [
-            list(zip(self.named(rows), cosines.tolist(), strict=True))
-            for rows, cosines in nearest(self.units, queries, excluded, top)
-        ]
+        rows, cosines = nearest(self.units, queries, excluded, top)
+        pairs, width = list(zip(self.named(rows.ravel()), cosines.ravel().tolist(), strict=True)), rows.shape[1]
+        counts = np.count_nonzero(cosines > -np.inf, axis=1).tolist()
+        return [pairs[query * width : query * width + count] for query, count in enumerate(counts)]
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Neighbours:
         """A is to B as C is to what? The words nearest to B - A + C."""

@@ -5,7 +5,7 @@ import numpy as np
 from keras_nlp_basics.kernels.jit import helper, kernel
 
 _U = np.uint64
-_RUN = 128
+_RUN = 64
 
 
 @helper
