@@ -43,7 +43,7 @@ def nearest(units: np.ndarray, queries: np.ndarray, excluded: Sequence[Sequence[
     rows, cosines = np.empty(shape, np.int64), np.empty(shape, np.float32)
     for part in (slice(start, start + _QUERIES_A_BLOCK) for start in range(0, len(queries), _QUERIES_A_BLOCK)):
         blocks = _cosines(units, unit(queries[part]), excluded[part])
-        rows[part], cosines[part] = _best_of(blocks, *rows[part].shape, np.float32)
+        rows[part], cosines[part] = _best_of(blocks, len(queries[part]), shape[1], np.float32)
     return rows, cosines
 
 
