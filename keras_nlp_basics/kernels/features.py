@@ -120,7 +120,10 @@ def count_in_lines(
     words: np.ndarray, word_ngrams: np.ndarray, points: np.ndarray, character_ngrams: np.ndarray, features: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each line, where its bag starts; and the bags' distinct ids and their counts."""
-    starts = np.zeros(np.count_nonzero(words == LINE_END_ID) + 1, np.int64)
+    lines = 0
+    for symbol in words:  # With `np.count_nonzero`, loading this kernel would import SciPy.
+        lines += symbol == LINE_END_ID
+    starts = np.zeros(lines + 1, np.int64)
     most = min(word_ngrams.size + character_ngrams.size, features * len(starts))
     ids, counts = np.empty(most, np.int32), np.empty(most, np.float32)
     table = np.empty(8 * min(most, features) + 8, np.int32)
