@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_nlp_basics as knb
@@ -106,6 +106,7 @@ def use(model):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ["ngram", "subwords", "logistic"])
+@settings(max_examples=max(settings().max_examples, 150))
 @given(st.data())
 def test_a_damaged_model_works_or_is_refused(tmp_path_factory, kind, data):
     folder = shutil.copytree(KEPT / kind, tmp_path_factory.getbasetemp() / f"damaged-{kind}", dirs_exist_ok=True)
@@ -133,6 +134,7 @@ def mutations(draw, content):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("format", ["arpa", "word2vec", "word2vec-binary", "glove"])
+@settings(max_examples=max(settings().max_examples, 150))
 @given(st.data())
 def test_a_damaged_exchange_file_is_read_or_refused(tmp_path_factory, format, data):
     clean, path = (tmp_path_factory.getbasetemp() / f"{name}.{format}" for name in ("clean", "damaged"))

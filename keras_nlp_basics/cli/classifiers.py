@@ -12,6 +12,7 @@ from keras_nlp_basics.cli.common import (
     add_command,
     add_input,
     as_cell,
+    check_one_format,
     one_line,
     open_classifier,
     print_lines,
@@ -45,8 +46,7 @@ def add_threshold(parser: Parser) -> None:
 
 def predict(arguments: Arguments) -> None:
     """The label of each record, and its probability."""
-    if arguments.json and arguments.csv:
-        raise OptionError("give --json or --csv, not both.")
+    check_one_format(arguments)
     model, writer = open_classifier(arguments.directory), None
     reader = model.reader(labelled=False, encoding=arguments.encoding, text_column=arguments.text_column)
     for records in reader.read(arguments.file):

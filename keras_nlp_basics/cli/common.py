@@ -108,6 +108,11 @@ def add_overwrite(parser: Parser) -> None:
     )
 
 
+def check_one_format(arguments: Arguments) -> None:
+    if arguments.json and arguments.csv:
+        raise OptionError("give --json or --csv, not both.")
+
+
 def open_vectors(arguments: Arguments) -> "WordVectors":
     vectors: WordVectors = knb.load(arguments.directory).word_vectors()
     return vectors.using(arguments.matrix) if arguments.matrix else vectors

@@ -13,12 +13,12 @@ from keras_nlp_basics.cli.common import (
     add_input,
     add_matrix,
     as_cell,
+    check_one_format,
     input_batches,
     open_vectors,
     print_lines,
     to_json,
 )
-from keras_nlp_basics.errors import OptionError
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,7 @@ def _listing(query: str, neighbours: list[tuple[str, float]], as_json: bool) -> 
 
 def similar(arguments: Arguments) -> None:
     """The nearest words to each word."""
-    if arguments.json and arguments.csv:
-        raise OptionError("give --json or --csv, not both.")
+    check_one_format(arguments)
     vectors, table = open_vectors(arguments), csv.writer(sys.stdout)
     if arguments.csv:
         table.writerow(["query", "word", "similarity"])

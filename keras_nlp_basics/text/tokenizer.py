@@ -135,9 +135,8 @@ class Tokenizer:
         """The tokens as they are shown. Each distinct one becomes a string only once."""
         index = TokenIndex()
         ids = index.add(tokens)
-        return np.array([*self.show(index.known().words()), line_end, UNKNOWN], object)[
-            ids
-        ]  # Those two have the ids -2 and -1.
+        names = [*self.show(index.known().words()), line_end, UNKNOWN]  # The last two have the ids -2 and -1.
+        return np.array(names, object)[ids]
 
     def show(self, words: Sequence[str]) -> list[str]:
         """Tokens are kept decomposed, because a graph cannot compose them, and composed for people."""
