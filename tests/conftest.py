@@ -1,6 +1,7 @@
 import gc
 import io
 import json
+import logging
 import os
 import signal
 import sys
@@ -93,4 +94,5 @@ def cli(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         return Result(main(list(map(str, arguments))), *capsys.readouterr())
 
-    return run
+    yield run
+    logging.getLogger("keras_nlp_basics").handlers.clear()  # The command's handler writes to this test's stream.

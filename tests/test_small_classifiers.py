@@ -108,3 +108,12 @@ def test_the_command(cli):
     assert cli("shrink", "big", "--size=70K", "--out=big", "--overwrite", "--json").json[0]["bytes"] == size_of("big")
     assert cli("shrink", "big", "--size=100", "--out=tiny").fails_with(2, "Raise --size") and not Path("tiny").exists()
     assert cli("shrink", RELEASED / "skipgram", "--size=1M", "--out=tiny").fails_with(1, "can be shrunk")
+
+
+def test_a_shrunk_model_claims_no_accuracy_on_the_records_that_chose_its_features():
+    data = DATA["two classes"](0)
+    small = trained("two classes").shrink(SIZE, data=data)
+    smaller = small.shrink(SIZE - 5000, data=data)
+    assert len(smaller.parts.features) < len(small.parts.features)
+    assert "accuracy_before" not in smaller.metrics["shrunk"]
+    assert small.shrink(SIZE - 5000, data=DATA["two classes"](1)[:300]).metrics["shrunk"]["accuracy_before"] > 0.7

@@ -135,7 +135,7 @@ def _with_prefixes(features: Features, is_kept: np.ndarray) -> np.ndarray:
     """An n-gram is found by way of its prefix, so that must stay too."""
     is_kept = is_kept.copy()
     prefixes = features.prefixes
-    for _ in range(max(features.lengths) - 1):
+    for _ in range(max(features.lengths.words, features.lengths.longest) - 1):
         needed = prefixes[is_kept]
         is_kept[needed[needed >= 0]] = True
     return is_kept

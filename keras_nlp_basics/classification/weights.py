@@ -9,6 +9,7 @@ from keras_nlp_basics.classification.network import Network
 from keras_nlp_basics.config import ClassifierConfig, LogisticConfig, PerceptronConfig
 from keras_nlp_basics.features.examples import Examples
 from keras_nlp_basics.features.sparse_table import MOST_FULL_ROW_CLASSES, SparseTable
+from keras_nlp_basics.kernels.jit import read_only
 from keras_nlp_basics.kernels.linear import UpdateRule, train_dense, train_sparse
 
 FEW_CLASSES = 20  # With more, each has few records, which suits neither naive Bayes nor a gentle pace.
@@ -142,8 +143,8 @@ class LinearWeights:
             The sum of the weighted losses.
         """
         state = self.table, self.lagged, int(self.seen), self._rule
-        steps = *examples.bags, examples.labels, examples.weights, order, rates, self._seed
-        arguments: list[Any] = [*state, *steps]
+        records = map(read_only, (*examples.bags, examples.labels, examples.weights))  # as TensorFlow gives them
+        arguments: list[Any] = [*state, *records, order, rates, self._seed]
         self.seen += len(order)
         if self.shape.cells is None:
             return train_dense(*arguments)

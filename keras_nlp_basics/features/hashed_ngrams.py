@@ -12,6 +12,7 @@ from keras_nlp_basics.kernels.hashed_ngrams import (
     NgramTable,
     sum_character_ngrams,
 )
+from keras_nlp_basics.kernels.jit import read_only
 from keras_nlp_basics.kernels.simd import packed_table
 from keras_nlp_basics.text.tokens import Tokens
 
@@ -71,20 +72,6 @@ def new_weights(rows: int, width: int) -> np.ndarray:
     size = rows * width + SPARE_FLOATS
     lines = packed_table(size // _FLOATS_A_CACHE_LINE + 1, _FLOATS_A_CACHE_LINE)
     return lines.view(np.float32)[:size]
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """View an array as a mapped one would be, so that one compiled kernel serves both.
-
-    Args:
-        array: Any array.
-
-    Returns:
-        A view, in C order, that cannot be written.
-    """
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 class HashedNgrams:

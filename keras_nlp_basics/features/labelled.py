@@ -18,12 +18,14 @@ from keras_nlp_basics.features.bags import starts_of
 from keras_nlp_basics.features.examples import Examples
 from keras_nlp_basics.features.ngrams import Features
 from keras_nlp_basics.kernels.bags import take_runs
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
+from keras_nlp_basics.kernels.word_parts import find_word_parts
 from keras_nlp_basics.reading.labels import restore_integers, spell_as_classes
 from keras_nlp_basics.reading.reader import Records
 from keras_nlp_basics.reading.texts import as_written
 from keras_nlp_basics.text.lines import as_lines
 from keras_nlp_basics.text.tokenizer import Tokenizer
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens
+from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.threads import map_ahead
 
 log = logging.getLogger(__name__)
@@ -90,7 +92,8 @@ class LabelledCorpus:
         classes: The labels, sorted.
         class_counts: `[classes]`, the number of records with each label.
         class_totals: `[classes]`, the sum of those records' weights. All weights are scaled to a mean of 1.
-        corpus: The same texts as a `Corpus`, which counts the words.
+        word_parts: Whether the parts of words count too. Only the `words` tokenizer joins what the user did not.
+        corpus: The same texts as a `Corpus`, which counts the words and those parts.
         records: The number of records that were kept.
         left_out: The number of the others.
         most_labels: The most labels of one record.
@@ -113,6 +116,7 @@ class LabelledCorpus:
         self.records = 0
         self.left_out = 0
         self.most_labels = 1
+        self.word_parts = tokenizer.name == "words"
         self._tokenizer = tokenizer
         self._total_weight = 0.0
         self._lacks_labels = False
@@ -132,16 +136,24 @@ class LabelledCorpus:
         self.class_totals = np.zeros(len(self.classes))
         dealt = self._deal(arrivals, batches, np.random.default_rng(seed))
 
-        def tokenize(pieces: list[Location]) -> LabelledLines:
-            text, labels, weights = _joined(arrivals, pieces)
-            lines = LabelledLines(tokenizer.split(text.tobytes()), labels, weights)
-            if len(pieces) == 1:
-                return lines
-            return lines.take(np.random.default_rng(seed).permutation(len(labels)))  # The pieces came in order.
-
         self._spill = SpillFile(folder)
         self._buckets: list[Location] = []
-        self.corpus = Corpus.from_tokens(name, tokenizer, map(self._store, map_ahead(tokenize, dealt)), folder)
+
+        def tokenize(pieces: list[Location]) -> tuple[Location, list[Tokens]]:
+            """Put a bucket on disk. Return where it is, and all of it that is to be counted as words."""
+            text, labels, weights = _joined(arrivals, pieces)
+            lines = LabelledLines(tokenizer.split(text.tobytes()), labels, weights)
+            if len(pieces) > 1:
+                lines = lines.take(np.random.default_rng(seed).permutation(len(labels)))  # The pieces came in order.
+            parts = [Tokens(*find_word_parts(*lines.tokens))] if self.word_parts else []
+            return self._spill.put([*lines.tokens, lines.labels, lines.weights]), [lines.tokens, *parts]
+
+        def words() -> Iterator[Tokens]:
+            for location, blocks in map_ahead(tokenize, dealt):
+                self._buckets.append(location)
+                yield from blocks
+
+        self.corpus = Corpus.from_tokens(name, tokenizer, words(), folder)
 
     def __iter__(self) -> Iterator[LabelledLines]:
         for text, bounds, labels, weights in map(self._spill.get, self._buckets):
@@ -171,10 +183,6 @@ class LabelledCorpus:
         for lines in self:
             labels = -np.sort(-renumbered[lines.labels], axis=1)
             yield lines._replace(labels=labels).take(np.flatnonzero((labels[:, 0] >= 0) | keep_unlabelled))
-
-    def _store(self, lines: LabelledLines) -> Tokens:
-        self._buckets.append(self._spill.put([*lines.tokens, lines.labels, lines.weights]))
-        return lines.tokens
 
     def _encode(self, records: Records, keep_unlabelled: bool, name: str) -> list[np.ndarray]:
         """The usable records as arrays: their text, their labels, how many labels each has, and their weights."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,10 @@ from keras_nlp_basics.kernels.features import (
     find_ngrams,
     spell,
 )
+from keras_nlp_basics.kernels.word_parts import with_word_parts
 from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
+from keras_nlp_basics.threads import map_ahead
 
 _MOST_COUNTED = 1 << 23  # N-grams at a time. When there are more, the rarer half is forgotten.
 _GROWTH = 3  # of the table, each time that it is full
@@ -35,11 +37,13 @@ class Lengths(NamedTuple):
         words: The most tokens in a word n-gram.
         shortest: The fewest characters in a character n-gram.
         longest: The most.
+        word_parts: Whether the parts of `well-known`, `don't` or a URL count as single words too.
     """
 
     words: int = 0
     shortest: int = 0
     longest: int = 0
+    word_parts: bool = False
 
     def __str__(self) -> str:
         kinds = []
@@ -61,6 +65,8 @@ class _Stream(NamedTuple):
 def _streams(tokens: Tokens, vocabulary: Vocabulary, lengths: Lengths) -> tuple[_Stream, _Stream]:
     """Some lines as words, and as characters."""
     words = vocabulary.encode(tokens)
+    if lengths.word_parts:
+        words = with_word_parts(words, *tokens, vocabulary.hash_table)
     points = spell(*tokens) if lengths.longest else _NO_POINTS
     return (
         _Stream(words, WORD_ROOT, np.empty((lengths.words, len(words)), np.int32)),
@@ -139,8 +145,8 @@ class Features:
         counts = np.empty(0, np.int64)
         slots = _slots_for(keys, 0)
         size = 0
-        for tokens in blocks:
-            for stream in _streams(tokens, vocabulary, lengths):
+        for streams in map_ahead(partial(_streams, vocabulary=vocabulary, lengths=lengths), blocks, threads=1):
+            for stream in streams:
                 size = find_ngrams(*stream, slots, keys, size)
                 has_forgotten = False
                 while stream.found.size and size == len(keys) and not has_forgotten:  # Some may have found no room.

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_nlp_basics.features.hashed_ngrams import new_weights, read_only
+from keras_nlp_basics.features.hashed_ngrams import new_weights
 from keras_nlp_basics.kernels.binding import Bundle, new_bundle
 from keras_nlp_basics.kernels.fasttext_means import TOKEN_FACTS, Dictionary, TokenCache
-from keras_nlp_basics.kernels.lookup import look_up
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens
+from keras_nlp_basics.kernels.jit import read_only
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES, look_up
+from keras_nlp_basics.text.tokens import Tokens
 
 _MOST_TOKENS = 1 << 18
 _MOST_FLOATS = 1 << 24

@@ -52,6 +52,11 @@ def shrink_classifier(
     shrinker = Shrinker(size, lambda small: size_of(small_origin, small) + _REPORT_BYTES)
     config = recorded_config(origin.kind, origin.options, parts.multi_label)
     refits = data is not None and not shrinker.fits_whole(parts) and _can_refit(origin, parts, config, data)
+    if refits and "shrunk" in origin.metrics:
+        # Its few features were chosen by all these records, so no fold of them could judge or calibrate it.
+        log.info("the model has been shrunk before, so its training data is left out. Shrink the whole one to use it.")
+        data = None
+        refits = False
     if data is not None and refits:
         pace = _pace_of(origin, config, len(parts.classes))
         if isinstance(config, MlpConfig):

@@ -10,7 +10,6 @@ import numpy as np
 from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
-from keras_nlp_basics.features.hashed_ngrams import read_only
 from keras_nlp_basics.features.token_cache import TokenCaches, new_dictionary
 from keras_nlp_basics.inference.classifier import TextClassifier
 from keras_nlp_basics.inference.origin import Origin
@@ -25,13 +24,15 @@ from keras_nlp_basics.kernels.fasttext_labels import (
     likeliest_label,
 )
 from keras_nlp_basics.kernels.fasttext_means import AFTER_A_LINE, LABEL_PREFIX
+from keras_nlp_basics.kernels.jit import read_only
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
 from keras_nlp_basics.kernels.simd import LANES
 from keras_nlp_basics.reading.sources import Data
 from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.storage.fasttext_files import read_fasttext_parts, write_fasttext_parts
 from keras_nlp_basics.storage.fasttext_reader import SIGMOID_LOSSES, FastTextLabels, FastTextParts
 from keras_nlp_basics.text.tokenizer import Tokenizer
-from keras_nlp_basics.text.tokens import SPARE_BYTES, utf8
+from keras_nlp_basics.text.tokens import utf8
 from keras_nlp_basics.text.vocabulary import Vocabulary
 
 NO_GRAPH = (

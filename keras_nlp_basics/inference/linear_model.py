@@ -4,8 +4,8 @@ import numpy as np
 
 from keras_nlp_basics.classification.parts import ClassifierParts
 from keras_nlp_basics.features.bags import Bags
-from keras_nlp_basics.features.hashed_ngrams import read_only
 from keras_nlp_basics.features.sparse_table import SparseTable
+from keras_nlp_basics.kernels.jit import read_only
 from keras_nlp_basics.kernels.line_class import LinearModel
 from keras_nlp_basics.kernels.line_ids import LineReader
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -33,7 +33,7 @@ def linear_model(tokenizer: Tokenizer, parts: ClassifierParts) -> LinearModel:
         sparse_rows = Bags.from_matrix(no_rows)
     return LinearModel(
         reader=LineReader(tokenizer.rules, tokenizer.most_bytes_out, features.vocabulary.hash_table),
-        lengths=(features.lengths.words, features.lengths.shortest, features.lengths.longest),
+        lengths=features.lengths[:],
         slots=features.slots,
         scales=read_only(parts.scales),
         frequency=parts.frequency,

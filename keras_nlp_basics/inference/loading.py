@@ -7,11 +7,13 @@ from keras_nlp_basics.errors import OptionError
 from keras_nlp_basics.inference.fasttext_import import import_fasttext
 from keras_nlp_basics.inference.imported_file import ImportedFile
 from keras_nlp_basics.inference.model import Model
-from keras_nlp_basics.inference.ngram_model import NgramModel
+from keras_nlp_basics.inference.ngram_model import IMPORTED, NgramModel
+from keras_nlp_basics.inference.origin import Origin
 from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.reading.files import PathLike, open_binary
 from keras_nlp_basics.storage.fasttext_layout import MAGIC as FASTTEXT_MAGIC
 from keras_nlp_basics.storage.kenlm.file import MAGIC as KENLM_MAGIC
+from keras_nlp_basics.text.tokenizer import Tokenizer
 
 _TELLING_BYTES = 1 << 16
 _ARPA_HEADER = re.compile(rb"\\data\\\s+ngram")
@@ -71,8 +73,12 @@ def _read(path: PathLike, limit: int | None, encoding: str) -> Model:
         return WordVectors.from_file(path, limit=limit, encoding=encoding)
     if limit is not None:
         raise OptionError("--limit is for vector files.")
-    read = NgramModel.from_kenlm if is_kenlm else NgramModel.from_arpa
-    return read(path, encoding=encoding)
+    if is_kenlm:
+        from keras_nlp_basics.storage.kenlm.reader import read_kenlm as read
+    else:
+        from keras_nlp_basics.storage.arpa_reader import read_arpa as read
+    vocabulary, tables = read(path, encoding)
+    return NgramModel(Tokenizer("whitespace"), vocabulary, Origin(IMPORTED), tables)
 
 
 Model.importer = staticmethod(import_file)

@@ -10,7 +10,6 @@ import numpy as np
 from typing_extensions import override
 
 from keras_nlp_basics.config.keywords import ReadingOptions
-from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.config.reading import ReadingConfig
 from keras_nlp_basics.config.signatures import takes_options
 from keras_nlp_basics.config.sizes import parse_size
@@ -59,40 +58,6 @@ class NgramModel(LanguageModel):
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin, tables: Tables) -> None:
         super().__init__(tokenizer, vocabulary, origin)
         self.tables = tables
-
-    @classmethod
-    def from_arpa(cls, path: PathLike, *, encoding: str = "utf-8") -> Self:
-        """Read an ARPA file.
-
-        Args:
-            path: The file, which may be compressed.
-            encoding: That of its words.
-
-        Returns:
-            A model that splits texts on white space.
-        """
-        from keras_nlp_basics.storage.arpa_reader import read_arpa
-
-        check_encoding(encoding)
-        vocabulary, tables = read_arpa(path, encoding)
-        return cls(Tokenizer("whitespace"), vocabulary, Origin(IMPORTED), tables)
-
-    @classmethod
-    def from_kenlm(cls, path: PathLike, *, encoding: str = "utf-8") -> Self:
-        """Read one of KenLM's binaries. The probing layout is scored where it lies, and a trie is converted.
-
-        Args:
-            path: The file, which may be compressed.
-            encoding: That of its words.
-
-        Returns:
-            A model that splits texts on white space.
-        """
-        from keras_nlp_basics.storage.kenlm.reader import read_kenlm
-
-        check_encoding(encoding)
-        vocabulary, tables = read_kenlm(path, encoding)
-        return cls(Tokenizer("whitespace"), vocabulary, Origin(IMPORTED), tables)
 
     @property
     @override

@@ -55,6 +55,20 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """View an array as a mapped one would be, so that one compiled kernel serves both.
+
+    Args:
+        array: Any array.
+
+    Returns:
+        A view, in C order, that cannot be written.
+    """
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def processor_has(feature: str) -> bool:
     """Tell whether kernels are compiled for an instruction set.
 

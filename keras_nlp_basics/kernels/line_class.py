@@ -11,6 +11,7 @@ from keras_nlp_basics.kernels.jit import helper, kernel
 from keras_nlp_basics.kernels.line_ids import LineReader, read_line
 from keras_nlp_basics.kernels.simd import prefetch_to_read
 from keras_nlp_basics.kernels.sparse import add_sparse_rows
+from keras_nlp_basics.kernels.word_parts import with_word_parts
 
 
 class LinearModel(NamedTuple):
@@ -18,7 +19,7 @@ class LinearModel(NamedTuple):
 
     Attributes:
         reader: Its tokenizer and vocabulary.
-        lengths: The most words in an n-gram, and the fewest and the most characters.
+        lengths: The fields of its `Lengths`.
         slots: The hash table of its n-grams, as `find_ngrams` takes it.
         scales: `[features]`, the weight of each n-gram.
         frequency: Whether that is multiplied by 1 + ln(count).
@@ -31,7 +32,7 @@ class LinearModel(NamedTuple):
     """
 
     reader: LineReader
-    lengths: tuple[int, int, int]
+    lengths: tuple[int, int, int, bool]
     slots: np.ndarray
     scales: np.ndarray
     frequency: bool
@@ -87,8 +88,10 @@ def line_probabilities(bundle: Bundle, line: bytes) -> np.ndarray:
         `[classes]`, the probability of each.
     """
     model = bundle.contents
-    most_words, shortest, longest = model.lengths
+    most_words, shortest, longest, word_parts = model.lengths
     text, bounds, words = read_line(model.reader, line)
+    if word_parts:
+        words = with_word_parts(words, text, bounds, model.reader.hash_table)
     no_room = bounds[:0]
     word_ngrams = np.empty((most_words, len(words)), np.int32)
     find_ngrams(words, WORD_ROOT, word_ngrams, model.slots, no_room, 0)

@@ -6,10 +6,8 @@ import numpy as np
 
 from keras_nlp_basics.kernels.binding import Bundle
 from keras_nlp_basics.kernels.jit import kernel
-from keras_nlp_basics.kernels.lookup import UNKNOWN_ID, look_up
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES, UNKNOWN_ID, look_up
 from keras_nlp_basics.kernels.tokenize import NEWLINE, order_marks, split
-
-_SPARE_BYTES = 8  # Look-ups read whole machine words.
 
 
 class LineReader(NamedTuple):
@@ -43,7 +41,7 @@ def read_line(reader: LineReader, line: bytes) -> tuple[np.ndarray, np.ndarray, 
         text[at] = given[at]
     text[-1] = NEWLINE
 
-    spelt = np.empty(len(text) * reader.most_bytes_out + _SPARE_BYTES, np.uint8)
+    spelt = np.empty(len(text) * reader.most_bytes_out + SPARE_BYTES, np.uint8)
     bounds = np.empty(len(text) + 1, np.int64)
     bounds[0] = -1
     no_spans = np.empty((0, 2), np.int64)

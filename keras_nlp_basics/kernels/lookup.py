@@ -18,6 +18,7 @@ from keras_nlp_basics.kernels.simd import prefetch
 UNKNOWN_ID = -1
 LINE_END_ID = -2
 SLOT_SIZE = 2
+SPARE_BYTES = 8  # Look-ups read whole machine words.
 
 _U = np.uint64  # Unsigned indices spare numba its check for negative ones.
 _PIECE = 8  # bytes

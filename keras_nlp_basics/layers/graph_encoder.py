@@ -1,14 +1,17 @@
 """From raw strings to ids in standard TensorFlow ops, where tokenizing is slow and a look-up is quick."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import tensorflow as tf
 
-from keras_nlp_basics.kernels.lookup import UNKNOWN_ID
+from keras_nlp_basics.kernels.word_parts import find_word_parts
+from keras_nlp_basics.layers.graph_ops import places_of, ragged
 from keras_nlp_basics.layers.graph_tokenizer import GraphTokenizer, join_pieces, split_at_spaces, word_table
 from keras_nlp_basics.text.lines import as_lines
 from keras_nlp_basics.text.tokenizer import Tokenizer
+from keras_nlp_basics.text.tokens import Tokens
 
 _COMMON_WORDS = 20_000
 
@@ -32,50 +35,56 @@ class GraphEncoder(tf.Module):
         self._reads_pieces = tokenizer.table.splits_at_spaces and not tokenizer.phrases
         if not self._reads_pieces:
             return
-        pieces = _usual_pieces(tokenizer.show(words[:_COMMON_WORDS]))
+        pieces = _usual_pieces(tokenizer, words[:_COMMON_WORDS])
         self._piece_numbers = word_table(pieces)
         tokens = tokenizer.split(as_lines(pieces))
         with tf.init_scope():
-            self._known_ids = table.lookup(tf.constant(tokens.words())).numpy()
-        # Piece i's ids stand between `_bounds[i]` and `_bounds[i + 1]`, which are ends of lines.
-        self._bounds = np.append(-1, tokens.line_ends()).astype(np.int32)
+            self._known_ids = table.lookup(tf.constant(list(filter(None, tokens.words())))).numpy()
+        line_ends = tokens.line_ends()
+        self._known_splits = np.append(0, line_ends - np.arange(len(line_ends))).astype(np.int32)
 
-    def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        """Turn strings `[n]` into the ids of their tokens, `[n, None]`."""
+    def __call__(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """Encode strings `[n]`.
+
+        Returns:
+            The ids of their tokens, `[n, None]`; and the tokens that had to be spelt out, `[n, None]`, among which
+            are all that have parts.
+        """
         if not self._reads_pieces:
             tokens = self._tokenizer(texts)
-            return tokens.with_values(self._table.lookup(tokens.values))
+            return tokens.with_values(self._table.lookup(tokens.values)), tokens
         pieces, piece_splits = split_at_spaces(texts)
         numbers = self._piece_numbers.lookup(pieces)
-        is_miss = numbers < 0
+        misses = places_of(numbers < 0)
+        distinct, which = tf.unique(tf.gather(pieces, misses))
+        new_tokens, new_splits = tf.cond(
+            tf.size(misses) > 0,
+            lambda: self._tokenizer.split(distinct),
+            lambda: (tf.zeros(0, tf.string), tf.zeros(1, tf.int32)),
+        )
+        spelt = join_pieces(new_tokens, new_splits, which, tf.searchsorted(misses, piece_splits))
+
+        # Joining the two lists of ids would copy the long one in every call. So the new ones have negative places.
+        new_count = tf.size(new_tokens)
         numbers = tf.maximum(numbers, 0)
-        starts = tf.gather(self._bounds, numbers) + 1
-        stops = tf.gather(self._bounds, numbers + 1)
-        starts, stops, new_ids = tf.cond(
-            tf.reduce_any(is_miss),
-            lambda: self._encode_misses(pieces, tf.where(is_miss), starts, stops),
-            lambda: (starts, stops, tf.constant([UNKNOWN_ID])),
+        starts, stops = (
+            tf.tensor_scatter_nd_update(
+                tf.gather(self._known_splits, numbers + side),
+                misses[:, None],
+                tf.gather(new_splits, which + side) - new_count,
+            )
+            for side in (0, 1)
         )
-        # Joining the two lists of ids would copy the long one in every call.
-        places = join_pieces(starts, stops, piece_splits)
+        places = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
         known = tf.gather(self._known_ids, tf.maximum(places.values, 0))
-        new = tf.gather(new_ids, tf.maximum(-places.values, 0))
-        return places.with_values(tf.where(places.values >= 0, known, new))
-
-    def _encode_misses(
-        self, pieces: tf.Tensor, misses: tf.Tensor, starts: tf.Tensor, stops: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Give the misses starts and stops among some new ids. Place -i means `new_ids[i]`, so those run backwards."""
-        distinct, which = tf.unique(tf.gather(pieces, misses[:, 0]))
-        tokens, splits = self._tokenizer.split(distinct)
-        splits -= tf.size(tokens)
-        return (
-            tf.tensor_scatter_nd_update(starts, misses, tf.gather(splits, which)),
-            tf.tensor_scatter_nd_update(stops, misses, tf.gather(splits, which + 1)),
-            tf.pad(tf.reverse(self._table.lookup(tokens), [0]), [[1, 0]]),
-        )
+        new = tf.gather(tf.pad(self._table.lookup(new_tokens), [[0, 1]]), tf.minimum(places.values, 0) + new_count)
+        ids = tf.where(places.values >= 0, known, new)
+        return ragged(ids, tf.gather(places.row_splits, piece_splits)), spelt
 
 
-def _usual_pieces(words: list[str]) -> list[str]:
-    forms = (piece for word in words for piece in (word, word.capitalize(), f"{word},", f"{word}."))
-    return list(dict.fromkeys([".", *forms]))  # A table cannot be empty.
+def _usual_pieces(tokenizer: Tokenizer, words: Sequence[str]) -> list[str]:
+    forms = (piece for word in tokenizer.show(words) for piece in (word, word.capitalize(), f"{word},", f"{word}."))
+    pieces = list(dict.fromkeys([".", *forms]))  # A table cannot be empty.
+    parts = Tokens(*find_word_parts(*tokenizer.split(as_lines(pieces))))
+    has_no_parts = np.diff(parts.line_ends(), prepend=-1) == 1
+    return list(compress(pieces, has_no_parts))

@@ -28,6 +28,19 @@ def previous(values: tf.Tensor, first: int = 0) -> tf.Tensor:
     return tf.pad(values, [[1, 0]], constant_values=first)[:-1]
 
 
+def ragged(values: tf.Tensor, row_splits: tf.Tensor) -> tf.RaggedTensor:
+    """Make a ragged tensor, without the ops that would check it.
+
+    Args:
+        values: `[k]`.
+        row_splits: `[rows + 1]`, of any integer type.
+
+    Returns:
+        Ragged `[rows, None]`, with int64 splits.
+    """
+    return tf.RaggedTensor.from_row_splits(values, tf.cast(row_splits, tf.int64), validate=False)
+
+
 def row_ids(row_splits: tf.Tensor) -> tf.Tensor:
     """Find the row of each value of a ragged tensor, in far fewer ops than `value_rowids` takes.
 
@@ -37,6 +50,4 @@ def row_ids(row_splits: tf.Tensor) -> tf.Tensor:
     Returns:
         `[values]`, of the same type.
     """
-    ends = row_splits[1:]
-    rows_ended = tf.math.unsorted_segment_sum(tf.ones_like(ends), ends, row_splits[-1] + 1)
-    return tf.cumsum(rows_ended)[:-1]
+    return tf.searchsorted(row_splits[1:], tf.range(row_splits[-1]), side="right", out_type=row_splits.dtype)

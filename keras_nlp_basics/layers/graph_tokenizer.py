@@ -8,7 +8,7 @@ import tensorflow as tf
 from keras_nlp_basics.kernels.lookup import UNKNOWN_ID
 from keras_nlp_basics.kernels.phrases import NO_PHRASE
 from keras_nlp_basics.kernels.tokenize import DOT_ABOVE, NEWLINE, SYMBOLS
-from keras_nlp_basics.layers.graph_ops import places_of, previous, row_ids
+from keras_nlp_basics.layers.graph_ops import places_of, previous, ragged, row_ids
 from keras_nlp_basics.text.code_points import COMBINING_CLASSES
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -47,23 +47,20 @@ def split_at_spaces(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return pieces.values, tf.searchsorted(rows, tf.range(tf.size(texts, tf.int64) + 1))
 
 
-def join_pieces(starts: tf.Tensor, stops: tf.Tensor, piece_splits: tf.Tensor) -> tf.RaggedTensor:
-    """Put texts together from pieces whose tokens stand in some list.
+def join_pieces(tokens: tf.Tensor, splits: tf.Tensor, which: tf.Tensor, piece_splits: tf.Tensor) -> tf.RaggedTensor:
+    """Put texts together from pieces.
 
     Args:
-        starts: `[k]`: where each piece's tokens start in that list.
-        stops: `[k]`: where they stop.
+        tokens: The tokens of some distinct pieces, or their ids.
+        splits: `[distinct + 1]`, the splits between those of each.
+        which: `[k]`: which of them each piece of the texts is.
         piece_splits: `[n + 1]`, from `split_at_spaces`.
 
     Returns:
-        Ragged `[n, tokens]`: the place of each token in the list.
+        Ragged `[n, None]`: the tokens of each text.
     """
-    places = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
-    return _ragged(places.values, tf.gather(places.row_splits, piece_splits))
-
-
-def _ragged(values: tf.Tensor, splits: tf.Tensor) -> tf.RaggedTensor:
-    return tf.RaggedTensor.from_row_splits(values, tf.cast(splits, tf.int64), validate=False)
+    places = tf.ragged.range(tf.gather(splits, which), tf.gather(splits, which + 1), row_splits_dtype=tf.int32)
+    return ragged(tf.gather(tokens, places.values), tf.gather(places.row_splits, piece_splits))
 
 
 class GraphTokenizer(tf.Module):
@@ -84,15 +81,13 @@ class GraphTokenizer(tf.Module):
             # What stands between spaces is tokenized only once, however often it occurs.
             pieces, piece_splits = split_at_spaces(texts)
             distinct, which = tf.unique(pieces)
-            spelt, splits = self.split(distinct)
-            places = join_pieces(tf.gather(splits, which), tf.gather(splits, which + 1), piece_splits)
-            tokens = places.with_values(tf.gather(spelt, places.values))
+            tokens = join_pieces(*self.split(distinct), which, piece_splits)
         else:
-            tokens = _ragged(*self.split(texts))
+            tokens = ragged(*self.split(texts))
         if self._phrases is None:
             return tokens
         joined, rows = self._phrases(tokens.values, row_ids(tf.cast(tokens.row_splits, tf.int32)))
-        return _ragged(joined, tf.searchsorted(rows, tf.range(tf.size(texts) + 1)))
+        return ragged(joined, tf.searchsorted(rows, tf.range(tf.size(texts) + 1)))
 
     def split(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Tokenize every character of some texts, and join no phrases.

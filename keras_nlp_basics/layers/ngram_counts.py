@@ -12,6 +12,7 @@ from keras_nlp_basics.features.ngrams import Features, Lengths
 from keras_nlp_basics.kernels.features import CHARACTER_ROOT, PREFIX_OFFSET, WORD_ROOT
 from keras_nlp_basics.layers.common import Config, Tensor, serializable
 from keras_nlp_basics.layers.graph_ops import previous, row_ids
+from keras_nlp_basics.layers.graph_word_parts import word_parts
 from keras_nlp_basics.layers.text_layer import TextLayer
 from keras_nlp_basics.layers.tokenize import Tokenize
 from keras_nlp_basics.layers.word_ids import WordIds
@@ -72,15 +73,17 @@ class NgramCounts(TextLayer):
         lengths = self.features.lengths
         found = []
         if self.word_ids is not None:
-            symbols = self.word_ids.encode(inputs)
-            singles = tf.gather(self._word_ngrams, symbols.values + 1)
-            found.append(self._find(symbols, singles, 1, lengths.words))
+            symbols, spelt = self.word_ids.encode_and_spell(inputs)
+            found.append(self._find_words(symbols, lengths.words))
+            if lengths.word_parts:
+                parts = word_parts(spelt)
+                found.append(self._find_words(parts.with_values(self.word_ids.find(parts.values)), 1))
         if lengths.longest:
             symbols = _spell(inputs)
             singles = self._extend(tf.constant(CHARACTER_ROOT, tf.int64), symbols.values)
             found.append(self._find(symbols, singles, lengths.shortest, lengths.longest))
         row_starts = tf.range(symbols.nrows() + 1) * _SYMBOLS
-        occurrences = found[0] if len(found) == 1 else _merge_rows(row_starts, *found)
+        occurrences = found[0] if len(found) == 1 else _merge_rows(row_starts, found)
         distinct, _, counts = tf.unique_with_counts(occurrences)
         splits = tf.searchsorted(distinct, row_starts)
         return tf.cast(tf.bitwise.bitwise_and(distinct, _SYMBOLS - 1), tf.int32), counts, splits[1:] - splits[:-1]
@@ -88,6 +91,9 @@ class NgramCounts(TextLayer):
     def _extend(self, prefixes: tf.Tensor, symbols: tf.Tensor) -> tf.Tensor:
         """The id of each n-gram that is a prefix and one more symbol, or `_ABSENT`."""
         return self._table.lookup((prefixes + PREFIX_OFFSET) * _SYMBOLS + tf.cast(symbols, tf.int64))
+
+    def _find_words(self, ids: tf.RaggedTensor, longest: int) -> tf.Tensor:
+        return self._find(ids, tf.gather(self._word_ngrams, ids.values + 1), 1, longest)
 
     def _find(self, symbols: tf.RaggedTensor, singles: tf.Tensor, shortest: int, longest: int) -> tf.Tensor:
         """Each occurrence of a known n-gram, as row x 2^32 + id, in order of row. `singles` are those of length 1."""
@@ -135,10 +141,13 @@ def _spell(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
     return tf.strings.unicode_decode(tf.where(joined == "", "", " " + joined), "UTF-8")
 
 
-def _merge_rows(row_starts: tf.Tensor, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    """Merge two results of `_find` in linear time, so that the whole is in order of row."""
-    first_before = tf.gather(tf.searchsorted(first, row_starts[1:]), second // _SYMBOLS)
-    second_before = tf.gather(tf.searchsorted(second, row_starts), first // _SYMBOLS)
-    places = tf.concat([tf.range(tf.size(first)) + second_before, tf.range(tf.size(second)) + first_before], 0)
-    both = tf.concat([first, second], 0)
-    return tf.tensor_scatter_nd_update(both, places[:, None], both)
+def _merge_rows(row_starts: tf.Tensor, found: list[tf.Tensor]) -> tf.Tensor:
+    """Merge results of `_find` in linear time, so that the whole is in order of row."""
+    splits = []
+    offset = 0
+    for occurrences in found:
+        splits.append(offset + tf.searchsorted(occurrences, row_starts))
+        offset += tf.size(occurrences)
+    by_row = tf.stack(splits, axis=1)
+    places = tf.ragged.range(tf.reshape(by_row[:-1], [-1]), tf.reshape(by_row[1:], [-1]))
+    return tf.gather(tf.concat(found, 0), places.values)

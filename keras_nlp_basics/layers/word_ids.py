@@ -69,8 +69,20 @@ class WordIds(TextLayer):
         Returns:
             Ragged ids `[n, tokens]`.
         """
+        ids, _ = self.encode_and_spell(inputs)
+        return ids
+
+    def encode_and_spell(self, inputs: Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """Do what `encode` does, and keep the tokens that it had to spell out.
+
+        Args:
+            inputs: As for a call.
+
+        Returns:
+            Ragged ids `[n, tokens]`; and ragged strings `[n, None]`, among which are all tokens that have parts.
+        """
         if self._encoder is None:
-            return inputs.with_values(self.find(inputs.values))
+            return inputs.with_values(self.find(inputs.values)), inputs
         return self._encoder(tf.reshape(inputs, [-1]))
 
     @override

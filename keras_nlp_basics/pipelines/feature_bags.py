@@ -73,13 +73,12 @@ def examples_of(batch: Any) -> Examples:
     """Undo `one_batch`.
 
     Args:
-        batch: `(x, y, sample_weight)`, as eager tensors or arrays, without padding.
+        batch: `(x, y, sample_weight)`, as arrays, without padding.
 
     Returns:
         The records.
     """
-    # Numba would compile its kernels again for arrays that are read-only.
-    inputs, labels, weights = tf.nest.map_structure(lambda column: np.require(column, requirements="W"), batch)
+    inputs, labels, weights = batch
     return Examples(Bags(starts_of(inputs["lengths"]), inputs["ids"], inputs["values"]), labels, weights)
 
 

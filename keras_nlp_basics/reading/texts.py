@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
 from keras_nlp_basics.reading.arrays import as_list, is_column, is_missing
 from keras_nlp_basics.reading.table import Column, Table
 from keras_nlp_basics.text.lines import as_lines, lines_of
 from keras_nlp_basics.text.tokenizer import Tokenizer
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens, utf8
+from keras_nlp_basics.text.tokens import Tokens, utf8
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

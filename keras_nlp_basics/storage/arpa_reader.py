@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.kernels.arpa import parse_entries
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
 from keras_nlp_basics.kernels.ngram_scores import Tables
 from keras_nlp_basics.ngrams.listed import LEAST_LOG10, add_order, from_log10
 from keras_nlp_basics.ngrams.tables import HIGHEST_ORDER
@@ -19,7 +20,7 @@ from keras_nlp_basics.reading.files import PathLike, read_blocks
 from keras_nlp_basics.storage.listed_words import UPPER_CASE_UNKNOWN, index_words
 from keras_nlp_basics.storage.undecoded_words import escaped
 from keras_nlp_basics.text.sentences import START, UNK
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens
+from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.threads import map_ahead
 

@@ -53,8 +53,7 @@ def read_features(directory: ModelDirectory, vocabulary: Vocabulary) -> Features
     """
     with directory.reading(MANIFEST):
         lengths = Lengths(**directory.manifest["ngram_lengths"])
-        in_range = all(type(length) is int and 0 <= length <= LONGEST_NGRAM for length in lengths)
-        directory.require(in_range and any(lengths) and bool(lengths.shortest) == bool(lengths.longest), "bad lengths")
+        directory.require(_are_valid(lengths), "bad lengths")
     if directory.has(_PACKED):
         steps = read_packed(directory, _PACKED, "prefix-steps", np.int32, None)
         keys = keys_of(np.cumsum(steps), read_packed(directory, _PACKED, "symbols", np.uint32, len(steps)))
@@ -162,6 +161,12 @@ def read_classifier(directory: ModelDirectory, vocabulary: Vocabulary) -> Classi
         spreads=optional("spreads", np.float16, len(features)),
         packed=packed,
     )
+
+
+def _are_valid(lengths: Lengths) -> bool:
+    *counts, word_parts = lengths
+    in_range = all(type(count) is int and 0 <= count <= LONGEST_NGRAM for count in counts)
+    return in_range and any(counts) and bool(lengths.shortest) == bool(lengths.longest) and type(word_parts) is bool
 
 
 def _file_of(directory: ModelDirectory, name: str) -> str:

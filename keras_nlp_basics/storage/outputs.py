@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.reading.files import STANDARD_INPUT, PathLike, display_name
 from keras_nlp_basics.storage.manifest import MANIFEST, is_model, own_files, read_manifest
@@ -145,6 +143,8 @@ def locked_folder(folder: Path, purpose: PathLike) -> Iterator[Path]:
     Raises:
         DataError: If another run holds it.
     """
+    from filelock import FileLock, Timeout  # Most queries write nothing, and start sooner without it.
+
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK)
     try:

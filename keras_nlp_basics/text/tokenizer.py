@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from keras_nlp_basics.errors import DataError, OptionError
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
 from keras_nlp_basics.kernels.tokenize import NOT_UTF8, UNKNOWN, order_marks, split
 from keras_nlp_basics.text.code_points import CodePointTable, code_point_table
 from keras_nlp_basics.text.lines import as_lines
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.saved_tables import table_from_json, table_to_json
 from keras_nlp_basics.text.spacing import join_words
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens
+from keras_nlp_basics.text.tokens import Tokens
 from keras_nlp_basics.text.vocabulary import TokenIndex
 from keras_nlp_basics.text.word_rules import KATAKANA, UNSPACED
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_nlp_basics.errors import DataError
+from keras_nlp_basics.kernels.lookup import SPARE_BYTES
 
-SPARE_BYTES = 8  # Look-ups read whole machine words.
 _NEWLINE = ord("\n")
 _QUOTED_ROUND_A_FAULT = 20  # characters on each side
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from keras_nlp_basics.kernels.lookup import SLOT_SIZE, look_up
-from keras_nlp_basics.text.tokens import SPARE_BYTES, Tokens
+from keras_nlp_basics.kernels.lookup import SLOT_SIZE, SPARE_BYTES, look_up
+from keras_nlp_basics.text.tokens import Tokens
 
 _FIRST_WORDS = 1 << 10
 _FIRST_BYTES = 1 << 14

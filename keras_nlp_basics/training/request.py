@@ -32,17 +32,15 @@ def check_options(kind: str, options: dict[str, Any]) -> Request:
     """Check all that can be checked before any work.
 
     Args:
-        kind: The name of a model, such as `skipgram`.
+        kind: One of the names in `MODELS`.
         options: The caller's options.
 
     Returns:
         The checked request.
 
     Raises:
-        OptionError: If the kind is unknown, or an option is wrong or would have no effect.
+        OptionError: If an option is wrong or would have no effect.
     """
-    if kind not in MODELS:
-        raise OptionError(f"model must be one of {', '.join(MODELS)}, not {kind!r}.")
     objects = {name: value for name, value in options.items() if _is_object(name, value)}
     for name, value in options.items():
         if isinstance(value, str) and value == GIVEN_IN_PYTHON:

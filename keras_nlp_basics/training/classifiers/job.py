@@ -63,7 +63,7 @@ class _ClassifierTrainer(Trainer):
 
     @override
     def test_step(self, batch: Batch) -> Logs:
-        found = self._judge(self.step.network, examples_of(batch))
+        found = self._judge(self.step.network, examples_of(tf.nest.map_structure(np.array, batch)))
         self.mean_loss.update_state(np.float32(found.loss), 1)
         return self.compute_metrics(None, tf.ones(1), tf.constant([found.accuracy], tf.float32), tf.ones(1))
 

@@ -99,6 +99,7 @@ def run_trials(
     """
     classes = len(data.classes)
     candidates = _candidates(config, data.corpus.words / data.records, classes, directions is not None)
+    candidates["lengths"] = [lengths._replace(word_parts=data.word_parts) for lengths in candidates["lengths"]]
     widest = _covering(candidates["lengths"])
     cost = _LEAST_COST + min(classes, _MOST_COSTLY_WEIGHTS)
     features_a_byte = _WORDS_A_BYTE * widest.words + _CHARACTERS_A_BYTE * widest.longest
@@ -171,8 +172,8 @@ def _candidate_lengths(config: ClassifierConfig, tokens_a_record: float, classes
 
 
 def _covering(candidates: list[Lengths]) -> Lengths:
-    words, shortest, longest = zip(*candidates, strict=True)
-    return Lengths(max(words), min(filter(None, shortest), default=0), max(longest))
+    words, shortest, longest, word_parts = zip(*candidates, strict=True)
+    return Lengths(max(words), min(filter(None, shortest), default=0), max(longest), any(word_parts))
 
 
 def _first_bytes(data: LabelledCorpus, room: float) -> Iterator[LabelledLines]:
