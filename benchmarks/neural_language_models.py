@@ -6,7 +6,10 @@ from pathlib import Path
 from corpora import corpus
 from harness import KNB, Result, timed
 
-LARGE = "rnn --running-text --dim 384 --hidden 384 --epochs 12 --dropout 0.4 --recurrent-dropout 0.2"
+LARGE = (
+    "rnn --running-text --dim 384 --hidden 384 --epochs 12 --dropout 0.4 --recurrent-dropout 0.2 "
+    "--weight-decay 0.1 --table-learning-rate 0.22"
+)
 RECIPES = {
     "nplm": ("ptb", "nplm --running-text"),
     "elman": ("ptb", "rnn --running-text --cell elman"),

@@ -18,7 +18,7 @@ from corpora import corpus
 from harness import Result, alternate, median
 
 VECTORS = {"tokenizer": "whitespace", "epochs": 1, "subsample": 1e-3, "learning_rate": 0.025}
-RNN = {"tokenizer": "whitespace", "epochs": 1, "min_count": 1, "running_text": True}
+RNN = {"tokenizer": "whitespace", "min_count": 1, "running_text": True}
 CASES = {
     "skipgram": ("skipgram", "english", VECTORS),
     "cbow": ("cbow", "english", VECTORS),

@@ -16,14 +16,17 @@ from keras_nlp_basics.config.tasks import CorrectionConfig, FilterConfig, Genera
 PATH = Path(__file__).parent.parent / "keras_nlp_basics/config/keywords.py"
 
 # Each typed dict, with the configs whose options it holds.
-OPTION_SETS: dict[str, list[type[Config]]] = {
-    "RunOptions": [RunConfig],
+MODEL_SETS: dict[str, list[type[Config]]] = {
     "WordVectorOptions": list(WORD_VECTORS.values()),
     "LanguageModelOptions": list(LANGUAGE_MODELS.values()),
     "ClassifierOptions": list(CLASSIFIERS.values()),
     "LogisticOptions": [LogisticConfig],
     "NetworkOptions": list(NETWORKS.values()),
     "ModelOptions": list(MODELS.values()),
+}
+OPTION_SETS: dict[str, list[type[Config]]] = {
+    **MODEL_SETS,
+    "RunOptions": [RunConfig],
     "ReadingOptions": [ReadingConfig],
     "FilterAndReadingOptions": [FilterConfig, ReadingConfig],
     "LabelledReadingOptions": [LabelledReadingConfig],
@@ -67,17 +70,31 @@ if TYPE_CHECKING:
 
 def render() -> str:
     """Return the text of the file."""
-    parts = [HEADER]
+    fields = {name: fields_of(configs) for name, configs in OPTION_SETS.items()}
+    shared = [field for field in fields["ModelOptions"] if all(field in fields[name] for name in MODEL_SETS)]
+    parts = [HEADER, typed_dict("SharedOptions", "TypedDict", "every model", shared)]
     for name, configs in OPTION_SETS.items():
         kinds = ", ".join(config.kind for config in configs)
-        lines = [f"class {name}(TypedDict, total=False):", f'    """The options of {kinds}."""', ""]
-        for keyword, by_kind in options_by_name(configs).items():
-            lines.append(f"    {keyword}: {annotation(list(by_kind.values()))}")
-        parts.append("\n".join(lines) + "\n")
+        if name in MODEL_SETS:
+            own = [field for field in fields[name] if field not in shared]
+            parts.append(typed_dict(name, "SharedOptions", kinds, own))
+        else:
+            parts.append(typed_dict(name, "TypedDict", kinds, fields[name]))
     for name, base in TRAINING_SETS.items():
-        parts.append(f'class {name}({base}, RunOptions, total=False):\n    """The options of a trainer."""\n')
+        parts.append(typed_dict(name, f"{base}, RunOptions", "a trainer", []))
     ruff = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(PATH)]
     return subprocess.run(ruff, input="\n\n".join(parts), capture_output=True, text=True, check=True).stdout
+
+
+def fields_of(configs: list[type[Config]]) -> list[str]:
+    """Return each option of some configs, with its type."""
+    return [f"{name}: {annotation(list(by_kind.values()))}" for name, by_kind in options_by_name(configs).items()]
+
+
+def typed_dict(name: str, bases: str, owner: str, fields: list[str]) -> str:
+    """Return the source of a class."""
+    body = [f'"""The options of {owner}."""', "", *fields]
+    return f"class {name}({bases}, total=False):\n" + "".join(f"    {line}\n" for line in body)
 
 
 def annotation(declarations: list[Option]) -> str:

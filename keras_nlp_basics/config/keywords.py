@@ -13,20 +13,8 @@ if TYPE_CHECKING:
     from keras_nlp_basics.inference.word_vectors import WordVectors
 
 
-class RunOptions(TypedDict, total=False):
-    """The options of a run."""
-
-    valid: Any
-    out: str | PathLike[str] | None
-    overwrite: bool
-    resume: bool
-    export: bool | None
-    callbacks: Any
-    verbose: bool
-
-
-class WordVectorOptions(TypedDict, total=False):
-    """The options of skipgram, cbow."""
+class SharedOptions(TypedDict, total=False):
+    """The options of every model."""
 
     text_column: str | Sequence[str] | None
     no_header: bool
@@ -34,7 +22,6 @@ class WordVectorOptions(TypedDict, total=False):
     encoding: str
     tokenizer: Literal["words", "whitespace", "characters"]
     keep_case: bool
-    min_count: int
     max_vocabulary: int | None
     vocabulary: str | PathLike[str] | None
     threads: int | None
@@ -52,6 +39,13 @@ class WordVectorOptions(TypedDict, total=False):
     device: Literal["auto", "cpu", "gpu"]
     distribute: Literal["mirrored", "multi-worker"] | None
     replicas: int | None
+    vectors: str | PathLike[str] | WordVectors | None
+
+
+class WordVectorOptions(SharedOptions, total=False):
+    """The options of skipgram, cbow."""
+
+    min_count: int
     step: Literal["auto", "fused", "automatic"]
     dim: int
     window: int
@@ -65,45 +59,21 @@ class WordVectorOptions(TypedDict, total=False):
     phrases: bool
     phrase_words: int
     phrase_threshold: float
-    vectors: str | PathLike[str] | WordVectors | None
     freeze: bool
     batch_size: int | None
     char_ngrams: int | Sequence[int] | None
     combine: Literal["mean", "sum"]
 
 
-class LanguageModelOptions(TypedDict, total=False):
+class LanguageModelOptions(SharedOptions, total=False):
     """The options of ngram, nplm, rnn."""
 
-    text_column: str | Sequence[str] | None
-    no_header: bool
-    records: Literal["lines", "paragraphs", "files"] | None
-    encoding: str
-    tokenizer: Literal["words", "whitespace", "characters"]
-    keep_case: bool
     min_count: int
-    max_vocabulary: int | None
-    vocabulary: str | PathLike[str] | None
-    threads: int | None
-    seed: int
     order: int
     smoothing: Literal["kneser-ney", "interpolated", "katz", "add-k", "none"]
     add_k: float
     prune: int | Sequence[int]
     memory: str | None
-    epochs: int | None
-    optimizer: Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"] | Optimizer | None
-    learning_rate: float | None
-    schedule: Literal["constant", "linear", "late", "epoch", "plateau"]
-    rate_factor: float
-    patience: int | None
-    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None
-    weight_decay: float | None
-    clip: float
-    checkpoint_seconds: float
-    device: Literal["auto", "cpu", "gpu"]
-    distribute: Literal["mirrored", "multi-worker"] | None
-    replicas: int | None
     dim: int
     hidden: int
     dropout: float | None
@@ -111,7 +81,6 @@ class LanguageModelOptions(TypedDict, total=False):
     samples: int
     untied: bool
     running_text: bool
-    vectors: str | PathLike[str] | WordVectors | None
     batch_size: int | None
     table_learning_rate: float | None
     activation: Literal["tanh", "relu", "sigmoid"]
@@ -123,33 +92,10 @@ class LanguageModelOptions(TypedDict, total=False):
     recurrent_dropout: float
 
 
-class ClassifierOptions(TypedDict, total=False):
+class ClassifierOptions(SharedOptions, total=False):
     """The options of perceptron, logistic, mlp."""
 
-    text_column: str | Sequence[str] | None
-    no_header: bool
-    records: Literal["lines", "paragraphs", "files"] | None
-    encoding: str
-    tokenizer: Literal["words", "whitespace", "characters"]
-    keep_case: bool
     min_count: int | None
-    max_vocabulary: int | None
-    vocabulary: str | PathLike[str] | None
-    threads: int | None
-    seed: int
-    epochs: int | None
-    optimizer: Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"] | Optimizer | None
-    learning_rate: float | None
-    schedule: Literal["constant", "linear", "late", "epoch", "plateau"]
-    rate_factor: float
-    patience: int | None
-    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None
-    weight_decay: float | None
-    clip: float
-    checkpoint_seconds: float
-    device: Literal["auto", "cpu", "gpu"]
-    distribute: Literal["mirrored", "multi-worker"] | None
-    replicas: int | None
     label_column: str | Sequence[str]
     label_separator: str | None
     multi_label: bool
@@ -165,40 +111,16 @@ class ClassifierOptions(TypedDict, total=False):
     no_averaging: bool
     step: Literal["auto", "fused", "automatic"]
     loss: Literal["cross-entropy", "quadratic"]
-    vectors: str | PathLike[str] | WordVectors | None
     dim: int
     hidden: int | Sequence[int]
     activation: Literal["tanh", "relu", "sigmoid"]
     freeze: bool
 
 
-class LogisticOptions(TypedDict, total=False):
+class LogisticOptions(SharedOptions, total=False):
     """The options of logistic."""
 
-    text_column: str | Sequence[str] | None
-    no_header: bool
-    records: Literal["lines", "paragraphs", "files"] | None
-    encoding: str
-    tokenizer: Literal["words", "whitespace", "characters"]
-    keep_case: bool
     min_count: int | None
-    max_vocabulary: int | None
-    vocabulary: str | PathLike[str] | None
-    threads: int | None
-    seed: int
-    epochs: int | None
-    optimizer: Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"] | Optimizer | None
-    learning_rate: float | None
-    schedule: Literal["constant", "linear", "late", "epoch", "plateau"]
-    rate_factor: float
-    patience: int | None
-    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None
-    weight_decay: float | None
-    clip: float
-    checkpoint_seconds: float
-    device: Literal["auto", "cpu", "gpu"]
-    distribute: Literal["mirrored", "multi-worker"] | None
-    replicas: int | None
     step: Literal["auto", "fused", "automatic"]
     label_column: str | Sequence[str]
     label_separator: str | None
@@ -213,36 +135,12 @@ class LogisticOptions(TypedDict, total=False):
     dropout: float
     batch_size: int
     loss: Literal["cross-entropy", "quadratic"]
-    vectors: str | PathLike[str] | WordVectors | None
 
 
-class NetworkOptions(TypedDict, total=False):
+class NetworkOptions(SharedOptions, total=False):
     """The options of skipgram, cbow, nplm, rnn, perceptron, logistic, mlp."""
 
-    text_column: str | Sequence[str] | None
-    no_header: bool
-    records: Literal["lines", "paragraphs", "files"] | None
-    encoding: str
-    tokenizer: Literal["words", "whitespace", "characters"]
-    keep_case: bool
     min_count: int | None
-    max_vocabulary: int | None
-    vocabulary: str | PathLike[str] | None
-    threads: int | None
-    seed: int
-    epochs: int | None
-    optimizer: Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"] | Optimizer | None
-    learning_rate: float | None
-    schedule: Literal["constant", "linear", "late", "epoch", "plateau"]
-    rate_factor: float
-    patience: int | None
-    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None
-    weight_decay: float | None
-    clip: float
-    checkpoint_seconds: float
-    device: Literal["auto", "cpu", "gpu"]
-    distribute: Literal["mirrored", "multi-worker"] | None
-    replicas: int | None
     step: Literal["auto", "fused", "automatic"]
     dim: int
     window: int
@@ -258,7 +156,6 @@ class NetworkOptions(TypedDict, total=False):
     phrases: bool
     phrase_words: int
     phrase_threshold: float
-    vectors: str | PathLike[str] | WordVectors | None
     freeze: bool
     batch_size: int | None
     char_ngrams: int | Sequence[int] | None
@@ -289,33 +186,10 @@ class NetworkOptions(TypedDict, total=False):
     no_averaging: bool
 
 
-class ModelOptions(TypedDict, total=False):
+class ModelOptions(SharedOptions, total=False):
     """The options of skipgram, cbow, ngram, nplm, rnn, perceptron, logistic, mlp."""
 
-    text_column: str | Sequence[str] | None
-    no_header: bool
-    records: Literal["lines", "paragraphs", "files"] | None
-    encoding: str
-    tokenizer: Literal["words", "whitespace", "characters"]
-    keep_case: bool
     min_count: int | None
-    max_vocabulary: int | None
-    vocabulary: str | PathLike[str] | None
-    threads: int | None
-    seed: int
-    epochs: int | None
-    optimizer: Literal["sgd", "momentum", "nesterov", "adagrad", "adadelta", "rmsprop", "adam"] | Optimizer | None
-    learning_rate: float | None
-    schedule: Literal["constant", "linear", "late", "epoch", "plateau"]
-    rate_factor: float
-    patience: int | None
-    initializer: Literal["normal", "uniform", "xavier-normal", "xavier-uniform"] | None
-    weight_decay: float | None
-    clip: float
-    checkpoint_seconds: float
-    device: Literal["auto", "cpu", "gpu"]
-    distribute: Literal["mirrored", "multi-worker"] | None
-    replicas: int | None
     step: Literal["auto", "fused", "automatic"]
     dim: int
     window: int
@@ -331,7 +205,6 @@ class ModelOptions(TypedDict, total=False):
     phrases: bool
     phrase_words: int
     phrase_threshold: float
-    vectors: str | PathLike[str] | WordVectors | None
     freeze: bool
     batch_size: int | None
     char_ngrams: int | Sequence[int] | None
@@ -364,6 +237,18 @@ class ModelOptions(TypedDict, total=False):
     ngrams: int | None
     weighting: Literal["indicator", "tf-idf", "naive-bayes"] | None
     no_averaging: bool
+
+
+class RunOptions(TypedDict, total=False):
+    """The options of a run."""
+
+    valid: Any
+    out: str | PathLike[str] | None
+    overwrite: bool
+    resume: bool
+    export: bool | None
+    callbacks: Any
+    verbose: bool
 
 
 class ReadingOptions(TypedDict, total=False):

@@ -1,6 +1,7 @@
 """The options of language models."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -27,6 +28,7 @@ _FEWEST_STEPS = 100  # In an epoch.
 _REFERENCE_TOKENS = 1e6
 _EPOCHS_POWER = 0.4
 _EPOCHS_RANGE = 1, 40
+_FEWEST_TRAINED_TOKENS = 5e5  # Over all epochs. A model that overfits early still needs enough steps.
 _DROPOUT_POWER = 0.25
 _MOST_DROPOUT = 0.5
 _DECAY_POWER = 0.5
@@ -91,6 +93,7 @@ class Recipe(NamedTuple):
         rate: Adam's, which trains the dense weights.
         table_rate: Adagrad's, which trains the tables.
         decay: The weight decay.
+        overfits_after: The most passes that a smaller corpus is worth.
     """
 
     epochs: int
@@ -98,6 +101,7 @@ class Recipe(NamedTuple):
     rate: float
     table_rate: float
     decay: float
+    overfits_after: float = math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,8 +166,10 @@ class NeuralLanguageModelConfig(KerasConfig):
         """
         scarcity = _REFERENCE_TOKENS / tokens
         recipe = self.recipe
+        useful_epochs = max(recipe.overfits_after, _FEWEST_TRAINED_TOKENS / tokens)
+        epochs = min(recipe.epochs * scarcity**_EPOCHS_POWER, useful_epochs)
         defaults: dict[str, Any] = {
-            "epochs": round(clamp(recipe.epochs * scarcity**_EPOCHS_POWER, *_EPOCHS_RANGE)),
+            "epochs": round(clamp(epochs, *_EPOCHS_RANGE)),
             "batch_size": int(clamp(tokens // _FEWEST_STEPS, _SMALLEST_BATCH, BATCH_SIZE)),
             "dropout": round(min(recipe.dropout * scarcity**_DROPOUT_POWER, _MOST_DROPOUT), 2),
             "learning_rate": self.rate,
@@ -217,7 +223,9 @@ class RecurrentConfig(NeuralLanguageModelConfig):
     def recipe(self) -> Recipe:
         if self.cell == "elman":  # With no gates to shield its state, it needs gentler steps and less noise.
             return Recipe(epochs=8, dropout=0.1, rate=0.001, table_rate=0.13, decay=0.3)
-        return super().recipe._replace(rate=0.005)
+        if self.cell == "gru":
+            return super().recipe._replace(rate=0.005)
+        return Recipe(epochs=4, dropout=0.14, rate=0.005, table_rate=0.3, decay=0.3, overfits_after=5)
 
     @override
     def unused_options(self) -> dict[str, str]:
