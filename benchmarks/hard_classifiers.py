@@ -17,7 +17,7 @@ import keras_nlp_basics as knb
 
 SMALL = 300_000
 FEW_LABELS = ["polarity", "imdb", "subjectivity", "questions", "reuters"]
-FASTTEXT_LOSSES = {"hs": {"epoch": 50}, "ns": {"epoch": 50, "neg": 20}, "softmax": {"epoch": 1}}
+FASTTEXT_LOSSES = {"hs": {"epoch": 50}, "ns": {"epoch": 50, "neg": 20}, "softmax": {"epoch": 15}}
 
 
 def accuracy(predicted: list[str], truth: list[str]) -> float:

@@ -13,14 +13,19 @@ from keras_nlp_basics.text.lines import as_lines
 from keras_nlp_basics.text.tokenizer import Tokenizer
 from keras_nlp_basics.text.tokens import Tokens
 
-_COMMON_WORDS = 20_000
+# How a word may be typed, and for how many of the commonest words that is worth a place in the table.
+_FORMS = {
+    60_000: ("{word}", "{Word}"),
+    20_000: ("{word},", "{word}."),
+    3_000: ("{Word},", "{Word}.", "{word}!", "{word}?", "{word}:", "({word}", "{word})", '"{Word}', '{word}"'),
+}
 
 
 class GraphEncoder(tf.Module):
     """Strings `[n]` to ragged ids `[n, tokens]`. A *piece* is what stands between spaces.
 
     The common words' usual pieces, such as `tea`, `Tea` and `tea,`, are encoded ahead of time and looked up whole.
-    Only the other pieces are tokenized, each once.
+    Only the other pieces are tokenized, each once. A word with parts, such as `well-known`, is always among those.
 
     Args:
         tokenizer: The tokenizer to agree with.
@@ -35,7 +40,7 @@ class GraphEncoder(tf.Module):
         self._reads_pieces = tokenizer.table.splits_at_spaces and not tokenizer.phrases
         if not self._reads_pieces:
             return
-        pieces = _usual_pieces(tokenizer, words[:_COMMON_WORDS])
+        pieces = _usual_pieces(tokenizer, words)
         self._piece_numbers = word_table(pieces)
         tokens = tokenizer.split(as_lines(pieces))
         with tf.init_scope():
@@ -67,14 +72,10 @@ class GraphEncoder(tf.Module):
         # Joining the two lists of ids would copy the long one in every call. So the new ones have negative places.
         new_count = tf.size(new_tokens)
         numbers = tf.maximum(numbers, 0)
-        starts, stops = (
-            tf.tensor_scatter_nd_update(
-                tf.gather(self._known_splits, numbers + side),
-                misses[:, None],
-                tf.gather(new_splits, which + side) - new_count,
-            )
-            for side in (0, 1)
-        )
+        starts = tf.gather(self._known_splits, numbers)
+        stops = tf.gather(self._known_splits, numbers + 1)
+        starts = tf.tensor_scatter_nd_update(starts, misses[:, None], tf.gather(new_splits, which) - new_count)
+        stops = tf.tensor_scatter_nd_update(stops, misses[:, None], tf.gather(new_splits, which + 1) - new_count)
         places = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
         known = tf.gather(self._known_ids, tf.maximum(places.values, 0))
         new = tf.gather(tf.pad(self._table.lookup(new_tokens), [[0, 1]]), tf.minimum(places.values, 0) + new_count)
@@ -83,8 +84,11 @@ class GraphEncoder(tf.Module):
 
 
 def _usual_pieces(tokenizer: Tokenizer, words: Sequence[str]) -> list[str]:
-    forms = (piece for word in tokenizer.show(words) for piece in (word, word.capitalize(), f"{word},", f"{word}."))
-    pieces = list(dict.fromkeys([".", *forms]))  # A table cannot be empty.
+    typed = ["."]  # A table cannot be empty.
+    for count, forms in _FORMS.items():
+        for word in tokenizer.show(words[:count]):
+            typed += [form.format(word=word, Word=word.capitalize()) for form in forms]
+    pieces = list(dict.fromkeys(typed))
     parts = Tokens(*find_word_parts(*tokenizer.split(as_lines(pieces))))
     has_no_parts = np.diff(parts.line_ends(), prepend=-1) == 1
     return list(compress(pieces, has_no_parts))
