@@ -77,9 +77,10 @@ def usual_paces(config: ClassifierConfig, classes: int) -> list[Pace]:
     brief = Pace(epochs=3, rate=2, decay=0)  # It stops before rare features have been learned by heart.
     brisk = Pace(epochs=10, rate=6, decay=0)
     long = Pace(epochs=20, rate=8, decay=0)
+    steady = Pace(epochs=20, rate=8, decay=1e-4)
     if classes <= FEW_CLASSES:
         return [moderate, gentle, brief, brisk, long]
-    return [brisk, slow, moderate, long] if classes <= MOST_FULL_ROW_CLASSES else [brisk, moderate]
+    return [brisk, slow, steady, long] if classes <= MOST_FULL_ROW_CLASSES else [brisk, moderate]
 
 
 class LinearWeights:

@@ -29,8 +29,9 @@ _MOST_COSTLY_WEIGHTS = 48  # but with many classes it has weights for only some.
 _WORDS_A_BYTE = 0.2
 _CHARACTERS_A_BYTE = 0.6  # of those that start a distinct n-gram
 _SHORT_TEXT = 60  # Tokens. In longer texts, character n-grams cost much and add little.
-# A trial on a small part of the data favours simple models, so it must gain this share of the usual choice's loss.
-_MARGIN = 0.02
+# A trial on a part of the data favours simple models, so it must gain a share of the usual choice's loss.
+_MARGIN_A_HALVING = 0.0055  # of the data
+_WIDEST_MARGIN = 0.02
 _CHARACTER_PENALTY = 1.1  # on the loss, with so many classes that characters take several times as long as words
 _VECTOR_WEIGHTS = [0.0, 0.35, 0.7, 1.2]
 _NO_CHARACTERS = 0, 0
@@ -112,6 +113,7 @@ def run_trials(
     validation = CrossValidation(sample, signer, features, classes, config.multi_label, directions)
     folds = validation.folds(int(_TRIAL_WORK / cost / (len(validation.examples.bags.ids) + 1)))
     share = validation.examples.size / data.records
+    margin = min(-np.log2(share) * _MARGIN_A_HALVING, _WIDEST_MARGIN)
 
     @cache
     def trial(choice: Choice) -> tuple[float, HeldOutScores]:
@@ -125,7 +127,7 @@ def run_trials(
         if len(values) > 1:
             choices = [best._replace(**{part: value}) for value in values]
             losses = np.array([loss for loss, _ in map_ahead(trial, choices, config.threads)])
-            losses[0] *= 1 - _MARGIN * (1 - share)
+            losses[0] *= 1 - margin
             if classes > MOST_FULL_ROW_CLASSES:
                 losses *= [_CHARACTER_PENALTY if choice.lengths.longest else 1 for choice in choices]
             best = choices[int(np.argmin(np.nan_to_num(losses, nan=np.inf)))]
