@@ -3,6 +3,8 @@
 import random
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import fasttext
@@ -57,12 +59,18 @@ def many_classes(_: int) -> None:
 
 
 def many_classes_by_fasttext(_: int) -> None:
+    """Each loss gets a new process. After other models in the same one, the softmax stopped with a NaN."""
     file = fasttext_file("hypernyms")
-    for loss, options in FASTTEXT_LOSSES.items():
-        began = time.perf_counter()
-        model = fasttext.train_supervised(file, loss=loss, lr=1.0, thread=2, verbose=0, **options)
-        seconds = time.perf_counter() - began
-        print(f"{loss}: {fasttext_accuracy(model, 'hypernyms'):.1f} in {seconds:.1f} s", flush=True)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        for line in processes.map(partial(hypernyms_by_fasttext, file), FASTTEXT_LOSSES):
+            print(line, flush=True)
+
+
+def hypernyms_by_fasttext(file: str, loss: str) -> str:
+    began = time.perf_counter()
+    model = fasttext.train_supervised(file, loss=loss, lr=1.0, thread=2, verbose=0, **FASTTEXT_LOSSES[loss])
+    seconds = time.perf_counter() - began
+    return f"{loss}: {fasttext_accuracy(model, 'hypernyms'):.1f} in {seconds:.1f} s"
 
 
 def few_labels(rounds: int) -> None:

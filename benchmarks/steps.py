@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -22,13 +23,13 @@ def measure(name: str, data: Any, kind: str, **options: Any) -> None:
         with tf.GradientTape() as tape:
             loss, _, _ = job.step.measure(next(iter(job.batches(0, 0))), training=True)
         parts = tf.nest.flatten(tape.gradient(loss, job.step.network.trainable_variables), expand_composites=True)
-        trainer, batches, times = Trainer(job.step, STEPS), Feed(job).dataset, []
-        for _ in range(4):
-            trainer.seconds = 0.0
-            trainer.fit(batches, steps_per_epoch=STEPS, shuffle=False, verbose=0)
-            times.append(trainer.seconds / STEPS)
+        trainer = Trainer(job.step, STEPS)
+        ends = []
+        # One `fit`, since each starts the pipeline afresh. The first epoch, which traces the step too, is left out.
+        clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(trainer.seconds))
+        trainer.fit(Feed(job).dataset, epochs=4, steps_per_epoch=STEPS, callbacks=[clock], shuffle=False, verbose=0)
     size = sum(part.numpy().nbytes for part in parts if part is not None)
-    print(f"{name}: {1000 * np.median(times[1:]):.1f} ms and {size / 1e6:.2f} MB a step", flush=True)
+    print(f"{name}: {1000 * np.median(np.diff(ends)) / STEPS:.1f} ms and {size / 1e6:.2f} MB a step", flush=True)
 
 
 def steps(_: int) -> None:

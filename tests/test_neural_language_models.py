@@ -187,3 +187,9 @@ def test_long_and_short_records_in_one_batch_score_as_they_do_word_by_word():
             total += log10
         expected.append(total)
     np.testing.assert_allclose(model.score(texts), expected, rtol=1e-4)
+
+
+def test_an_lstm_gets_more_than_five_epochs_only_when_its_corpus_is_tiny():
+    sizes = 20_000, 100_000, 1_000_000, 20_000_000
+    assert [knb.config.RecurrentConfig().suited_to(tokens).epochs for tokens in sizes] == [19, 5, 4, 1]
+    assert knb.config.RecurrentConfig(optimizer="sgd").suited_to(1_000_000).epochs == 6

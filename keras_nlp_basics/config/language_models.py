@@ -223,7 +223,7 @@ class RecurrentConfig(NeuralLanguageModelConfig):
     def recipe(self) -> Recipe:
         if self.cell == "elman":  # With no gates to shield its state, it needs gentler steps and less noise.
             return Recipe(epochs=8, dropout=0.1, rate=0.001, table_rate=0.13, decay=0.3)
-        if self.cell == "gru":
+        if self.cell == "gru" or self.optimizer:  # The short run below depends on its weight decay and table rate.
             return super().recipe._replace(rate=0.005)
         return Recipe(epochs=4, dropout=0.14, rate=0.005, table_rate=0.3, decay=0.3, overfits_after=5)
 

@@ -145,6 +145,7 @@ class Features:
         counts = np.empty(0, np.int64)
         slots = _slots_for(keys, 0)
         size = 0
+        # The table is filled by one thread, so another looks the next block's words up meanwhile.
         for streams in map_ahead(partial(_streams, vocabulary=vocabulary, lengths=lengths), blocks, threads=1):
             for stream in streams:
                 size = find_ngrams(*stream, slots, keys, size)

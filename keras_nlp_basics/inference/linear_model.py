@@ -33,7 +33,7 @@ def linear_model(tokenizer: Tokenizer, parts: ClassifierParts) -> LinearModel:
         sparse_rows = Bags.from_matrix(no_rows)
     return LinearModel(
         reader=LineReader(tokenizer.rules, tokenizer.most_bytes_out, features.vocabulary.hash_table),
-        lengths=features.lengths[:],
+        lengths=features.lengths[:],  # a plain tuple
         slots=features.slots,
         scales=read_only(parts.scales),
         frequency=parts.frequency,
