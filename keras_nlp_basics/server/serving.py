@@ -22,7 +22,6 @@ _POLL_SECONDS = 1
 
 
 @takes_options(ServingConfig)
-@takes_options(ServingConfig)
 def serve(path: PathLike, **options: Unpack[ServingOptions]) -> None:
     """Answer over HTTP, in TensorFlow Serving's REST protocol, until SIGTERM or Ctrl-C.
 

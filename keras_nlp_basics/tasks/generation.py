@@ -14,7 +14,6 @@ from keras_nlp_basics.text.sentences import END, START, UNK
 
 
 @takes_options(GenerationConfig)
-@takes_options(GenerationConfig)
 def generate(model: LanguageModel, prefix: str = "", **options: Unpack[GenerationOptions]) -> list[str]:
     """Draw continuations of a prefix, each to the end of its sentence.
 
