@@ -3,12 +3,14 @@
 import asyncio
 import base64
 import gzip
+import itertools
 import json
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from servers import Server, eventually
 
 import keras_nlp_basics as knb
 from keras_nlp_basics.config.serving import ServingConfig
+from keras_nlp_basics.server import batching
 from keras_nlp_basics.server.batching import Batcher
 from keras_nlp_basics.server.protocol import RefusalError, parse_prediction, prediction_reply, to_json
 from keras_nlp_basics.server.signatures import STRING, Signature, Tensor
@@ -241,6 +244,25 @@ def test_a_lone_text_is_answered_and_refused_alike_once_the_model_is_known_to_be
                 await batcher.answer(signature, ["0"], stays)
 
     asyncio.run(one_by_one())
+
+
+def test_a_brief_call_leaves_the_event_loop_only_if_a_request_is_waiting_in_either_queue(monkeypatch):
+    half_milliseconds = (tick / 2000 for tick in itertools.count())
+    monkeypatch.setattr(batching, "time", SimpleNamespace(perf_counter=half_milliseconds.__next__))
+    may_finish = threading.Event()
+    brief = Signature(TEXT, {}, lambda _: [{"on_loop": threading.current_thread() is threading.main_thread()}])
+    slow = Signature(TEXT, {}, lambda _: [{"finished": may_finish.wait(10)}])
+
+    async def in_turn():
+        with closing(Batcher(9, threads=1)) as short, closing(Batcher(9, threads=1, beside=short)) as long:
+            await short.answer(brief, ["timed"], stays)
+            waiting = asyncio.create_task(long.answer(slow, ["long"], stays))
+            assert await short.answer(brief, ["busy"], stays) == [{"on_loop": False}]
+            may_finish.set()
+            assert await waiting == [{"finished": True}]
+            assert await short.answer(brief, ["alone"], stays) == [{"on_loop": True}]
+
+    asyncio.run(in_turn())
 
 
 @pytest.mark.parametrize("form", ["model", "model/serving"])

@@ -51,7 +51,7 @@ class App:
         # One text cannot be sliced, and a long one can take a recurrent model seconds. So those queue apart.
         threads = min(available_cores(), _MOST_THREADS)
         self._short_texts = Batcher(config.max_queue, threads)
-        self._long_texts = Batcher(config.max_queue, threads)
+        self._long_texts = Batcher(config.max_queue, threads, beside=self._short_texts)
 
     def close(self) -> None:
         """Let the threads that run the model end."""

@@ -19,7 +19,9 @@ from keras_nlp_basics.server.signatures import Row, Signature
 _SIZE_OF_A_TEXT = 128
 _SIZE_OF_A_CALL = 1 << 15
 # A call this short runs on the event loop: handing it to a thread and back would add a good part of its time.
-_BRIEF_SECONDS = 0.001
+_BRIEF_SECONDS = 0.0002
+# So does one this short, if it keeps no other request waiting.
+_BRIEF_SECONDS_ALONE = 0.001
 # A call this short is not even queued: that would cost more than sharing it could save.
 _INSTANT_SECONDS = 0.00005
 
@@ -102,12 +104,14 @@ class Batcher:
     Args:
         depth: The most requests that may wait.
         threads: The most calls that may run at once.
+        beside: Another queue on the same event loop, whose requests a call must not keep waiting either.
     """
 
-    def __init__(self, depth: int, threads: int) -> None:
+    def __init__(self, depth: int, threads: int, beside: "Batcher | None" = None) -> None:
         self._depth = depth
         self._threads = threads
         self._queue: deque[_Request] = deque()
+        self._unanswered: set[_Request] = beside._unanswered if beside else set()
         self._running = 0
         self._is_scheduled = False
         self._timings: WeakKeyDictionary[Signature, _Timing] = WeakKeyDictionary()
@@ -144,7 +148,11 @@ class Batcher:
         request = _Request(signature, instances, client_has_left, loop.create_future())
         self._queue.append(request)
         self._schedule(loop)
-        return await request.answer
+        self._unanswered.add(request)
+        try:
+            return await request.answer
+        finally:
+            self._unanswered.remove(request)
 
     def close(self) -> None:
         """Let the threads end, each after the call that it is in."""
@@ -176,7 +184,8 @@ class Batcher:
         if call is None:
             return
         self._running += 1
-        if call.size <= _SIZE_OF_A_CALL and self._expected_seconds(call.signature, call.size) < _BRIEF_SECONDS:
+        brief = _BRIEF_SECONDS_ALONE if len(self._unanswered) == len(call.requests) else _BRIEF_SECONDS
+        if call.size <= _SIZE_OF_A_CALL and self._expected_seconds(call.signature, call.size) < brief:
             call.run()
             self._finish_call(call, loop)
         else:
