@@ -1,4 +1,4 @@
-"""A lone word or text takes a path of its own, which must give the answers of the bulk path."""
+"""Some queries take a single kernel call, which must give the answers of the steps that other models take."""
 
 from functools import cache
 
@@ -7,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import keras_nlp_basics as knb
+from keras_nlp_basics.classification.scores import probabilities_of
 
 LINES = ["Tea, café and don't", "ο δρόμος 東京 tea", "ﬁne 3.14 tea"]
 PIECES = [
@@ -60,6 +61,16 @@ def test_a_lone_text_gets_the_tokens_and_surprisals_that_it_gets_in_a_batch(toke
         assert column == pytest.approx(wanted[:1]) and column.dtype == wanted.dtype
 
 
+@pytest.mark.parametrize("tokenizer", TOKENIZERS)
+@given(texts=st.lists(TEXTS, max_size=4), bos=st.booleans(), eos=st.booleans())
+@example(texts=["<s> CAFÉ xqzzy </s>\r\n\ntea <unk>", "", "tea " * 300], bos=True, eos=True)
+def test_the_sums_of_records_are_those_of_their_tokens(tokenizer, texts, bos, eos):
+    lm = language_model(tokenizer)
+    wanted_scores, _ = lm.measure_tokens([*texts, "", ""], bos=bos, eos=eos)
+    for column, wanted in zip(lm.measure(texts, bos=bos, eos=eos), wanted_scores, strict=True):
+        assert column == pytest.approx(wanted[:-2]) and column.dtype == wanted.dtype
+
+
 def rows(classes, several=False):
     texts = [f"{line} {'x' * number}" for number in range(classes) for line in LINES]
     labels = [f"class {number}" for number in range(classes) for _ in LINES]
@@ -78,6 +89,16 @@ CLASSIFIERS = {
 def classifier(name):
     data, options = CLASSIFIERS[name]
     return knb.train_classifier(data, min_count=1, epochs=2, verbose=False, **options)
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+@given(texts=st.lists(TEXTS, max_size=4))
+@example(texts=["", "Tea, café and xx", "tea " * 300, "don't"])
+def test_a_batch_gets_the_probabilities_of_its_bags(name, texts):
+    model = classifier(name)
+    wanted = probabilities_of(model.parts.network.scores(model.bags(texts)), model.multi_label)
+    found = model.probabilities(texts)
+    assert found == pytest.approx(wanted, abs=1e-6) and found.dtype == wanted.dtype
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)

@@ -205,6 +205,9 @@ class LanguageModel(NextWordModel):
         sums = Scores(np.add.reduceat(logs, starts), counted, np.add.reduceat(unknown, starts), lines)
         return _Scored(sums, tokens, ids, logs)
 
+    def _measure_batch(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float) -> Scores:
+        return self._scored(texts, bos, eos, unknown_at_most).sums
+
     def measure(
         self,
         texts: Data,
@@ -228,7 +231,7 @@ class LanguageModel(NextWordModel):
         """
 
         def measured(batch: list[str]) -> Scores:
-            return self._scored(batch, marks and bos, marks and eos, unknown_at_most).sums
+            return self._measure_batch(batch, marks and bos, marks and eos, unknown_at_most)
 
         return join_scores(self.in_batches(measured, texts, self.threads))
 

@@ -1,4 +1,4 @@
-"""A linear classifier in the form in which one kernel call can answer a text."""
+"""A linear classifier in the form in which one kernel call can answer some texts."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from keras_nlp_basics.text.tokenizer import Tokenizer
 
 
 def linear_model(tokenizer: Tokenizer, parts: ClassifierParts) -> LinearModel:
-    """Arrange a linear classifier for the kernels that answer one text.
+    """Arrange a linear classifier for the kernels that answer in one call.
 
     Args:
         tokenizer: The classifier's tokenizer. It must have no phrases, which those kernels do not join.

@@ -91,13 +91,15 @@ class NgramClassifier(TextClassifier):
     @override
     def _best(self, text: str) -> tuple[int, float]:
         if self._has_one_call and "\n" not in text:
-            return self._likeliest_class(utf8(text))
+            return self._likeliest_class(utf8(text + "\n"))
         return super()._best(text)
 
     @override
     def _probabilities(self, texts: list[str]) -> np.ndarray:
-        if self._has_one_call and len(texts) == 1 and type(texts[0]) is str and "\n" not in texts[0]:
-            return self._line_probabilities(utf8(texts[0]))[None]
+        # One call takes Python's lock back only once, so threads do not wait for each other. But with very many
+        # classes, NumPy's softmax is the quicker.
+        if self._has_one_call and (len(texts) == 1 or len(self.classes) <= MOST_FULL_ROW_CLASSES):
+            return self._line_probabilities(as_lines(as_written(self.tokenizer, texts)))
         return probabilities_of(self.parts.network.scores(self.bags(texts)), self.multi_label)
 
     @override

@@ -19,14 +19,16 @@ from keras_nlp_basics.inference.language_model import LanguageModel, Opening, Su
 from keras_nlp_basics.inference.origin import Origin
 from keras_nlp_basics.inference.record_scores import Scores
 from keras_nlp_basics.kernels.binding import bind
-from keras_nlp_basics.kernels.line_score import line_surprisals, score_line
+from keras_nlp_basics.kernels.line_score import line_surprisals, score_line, score_records
 from keras_nlp_basics.kernels.ngram_scores import KENLM_PROBING, Tables, log10_backoffs, score_last
 from keras_nlp_basics.ngrams.tables import next_word_probabilities, token_scores
 from keras_nlp_basics.ngrams.trie import TOP_ROW, Trie, trie_of
 from keras_nlp_basics.reading.files import PathLike
 from keras_nlp_basics.reading.sources import Data
+from keras_nlp_basics.reading.texts import has_token_lists
 from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.storage.ngram_files import read_tables, write_tables
+from keras_nlp_basics.text.lines import lines_of
 from keras_nlp_basics.text.sentences import END, MARKS, START
 from keras_nlp_basics.text.tokenizer import SPELT_OUT, Tokenizer
 from keras_nlp_basics.text.tokens import utf8
@@ -86,17 +88,27 @@ class NgramModel(LanguageModel):
             return np.log10(np.delete(self.distribution(b""), START).min())
 
     @override
+    def _measure_batch(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float) -> Scores:
+        if unknown_at_most != 1 or self.tokenizer.phrases or has_token_lists(texts):
+            return super()._measure_batch(texts, bos, eos, unknown_at_most)
+        # One call takes Python's lock back only once, so threads do not wait for each other.
+        text, line_counts = lines_of(texts)
+        return Scores(*self._score_records(utf8(text), line_counts, bos, eos), line_counts)
+
+    @override
     def score(self, texts: Data, *, marks: bool = True, bos: bool = True, eos: bool = True) -> np.ndarray:
         text: Any = texts[0] if type(texts) is list and len(texts) == 1 else None
         if not self._takes_one_call(text):
             return super().score(texts, marks=marks, bos=bos, eos=eos)
         scores = np.empty(1)
-        scores[0], _ = self._score_line(utf8(text), marks and bos, marks and eos)
+        scores[0], _ = self._score_line(utf8(text + "\n"), marks and bos, marks and eos)
         return scores
 
     @override
     def measure_one(self, text: str) -> tuple[float, int]:
-        return self._score_line(utf8(text), True, True) if self._takes_one_call(text) else super().measure_one(text)
+        if not self._takes_one_call(text):
+            return super().measure_one(text)
+        return self._score_line(utf8(text + "\n"), True, True)
 
     @override
     def measure_tokens(
@@ -106,7 +118,7 @@ class NgramModel(LanguageModel):
         if not self._takes_one_call(text):
             return super().measure_tokens(texts, marks=marks, bos=bos, eos=eos)
         eos = marks and eos
-        spelt, bits, unknown, total = self._line_surprisals(utf8(text), marks and bos, eos)
+        spelt, bits, unknown, total = self._line_surprisals(utf8(text + "\n"), marks and bos, eos)
         words = self.tokenizer.show(spelt.tobytes().decode().split("\n")[:-1])
         for place in unknown.tolist():
             words[place] = UnknownWord(words[place])
@@ -122,6 +134,10 @@ class NgramModel(LanguageModel):
     @cached_property
     def _score_line(self) -> Callable[[bytes, bool, bool], tuple[float, int]]:
         return bind(score_line, (self._line_reader, self.tables), like=(b"", True, True))
+
+    @cached_property
+    def _score_records(self) -> Callable[[bytes, np.ndarray, bool, bool], tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        return bind(score_records, (self._line_reader, self.tables), like=(b"", np.empty(0, np.int64), True, True))
 
     @cached_property
     def _line_surprisals(self) -> Callable[[bytes, bool, bool], tuple[np.ndarray, np.ndarray, np.ndarray, float]]:

@@ -71,7 +71,7 @@ class NextWordModel(Model):
         if found is not None:
             return found
         if type(word) is str and "\n" not in word and not self.tokenizer.phrases:  # Most of a decoder's are no words.
-            found = self._id_of_word(utf8(word))
+            found = self._id_of_word(utf8(word + "\n"))
         else:
             found = self.find(word)
         return UNK if found is None or found < 0 else found

@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_nlp_basics.kernels.jit import helper, kernel
 from keras_nlp_basics.kernels.lookup import LINE_END_ID, mix
-from keras_nlp_basics.kernels.simd import prefetch
+from keras_nlp_basics.kernels.simd import prefetch, prefetch_to_read
 from keras_nlp_basics.kernels.tokenize import decode
 
 WORD_ROOT = -1  # The id of the empty prefix of words,
@@ -21,6 +21,9 @@ _SPACE = ord(" ")
 _U: Any = np.uint64  # An unsigned index spares numba's test for a negative one.
 _PREFETCH_DISTANCE = 32
 _NOT_FOUND = -1
+_NO_KEY = 0
+_SLOT_SIZE = 2
+_SLOTS_A_FEATURE = 4  # In the table that counts a line, so that few features collide.
 
 
 @helper
@@ -30,15 +33,15 @@ def _key(prefix: int, symbol: int) -> Any:
 
 @helper
 def _home(key: Any, slots: np.ndarray) -> Any:
-    return (mix(mix(_U(key))) << _U(1)) & _U(len(slots) - 1)
+    return mix(mix(_U(key))) * _U(_SLOT_SIZE) & _U(len(slots) - 1)
 
 
 @helper
-def _slot(key: Any, slots: np.ndarray) -> Any:
-    """The slot that holds the key, or the empty one where it belongs."""
-    slot = _home(key, slots)
-    while min(_U(slots[slot] ^ key), _U(slots[slot])):  # Neither the key nor empty, in one branch.
-        slot = (slot + _U(2)) & _U(len(slots) - 1)
+def _slot(key: Any, home: Any, slots: np.ndarray) -> Any:
+    """The slot that holds the key, or the empty one where it belongs. The search for `_NO_KEY` ends at once."""
+    slot = home
+    while min(_U(slots[slot] ^ key), _U(slots[slot]), _U(key)):  # Three tests in one branch.
+        slot = slot + _U(_SLOT_SIZE) & _U(len(slots) - 1)
     return slot
 
 
@@ -52,7 +55,7 @@ def fill_slots(keys: np.ndarray, slots: np.ndarray) -> None:
     """
     for i in range(len(keys)):
         prefetch(slots, _home(keys[min(i + _PREFETCH_DISTANCE, len(keys) - 1)], slots))
-        slot = _slot(keys[i], slots)
+        slot = _slot(keys[i], _home(keys[i], slots), slots)
         slots[slot] = keys[i]
         slots[slot + _U(1)] = i
 
@@ -74,31 +77,32 @@ def find_ngrams(
     Returns:
         That number afterwards.
     """
-    wanted = np.empty(len(symbols), np.int64)  # The keys to look for,
-    places = np.empty(len(symbols), np.uint64)  # and where in `symbols` each one starts.
+    wanted = np.empty(len(symbols), np.int64)
+    homes = np.empty(len(symbols), np.uint64)
     for k in range(len(found)):
-        count = 0
-        for i in range(len(symbols) - k):
+        count = max(len(symbols) - k, 0)
+        for i in range(count):  # Without a branch, this loop takes several keys at a time.
             prefix = found[_U(k - 1), _U(i)] if k else root
             symbol = symbols[_U(i + k)]
-            wanted[_U(count)] = _key(prefix, symbol)
-            places[_U(count)] = i
-            count += (symbol >= 0) & (prefix != _NOT_FOUND or k == 0)  # A branch here could not be predicted.
-        for i in range(len(symbols)):
+            can_be_known = (symbol >= 0) & (prefix != _NOT_FOUND or k == 0)
+            wanted[_U(i)] = _key(prefix, symbol) if can_be_known else _NO_KEY
+            homes[_U(i)] = _home(wanted[_U(i)], slots)
+        for i in range(count, len(symbols)):
             found[_U(k), _U(i)] = _NOT_FOUND
 
         for i in range(min(count, _PREFETCH_DISTANCE)):
-            prefetch(slots, _home(wanted[_U(i)], slots))
+            prefetch_to_read(slots, homes[_U(i)])
         for i in range(count):
-            prefetch(slots, _home(wanted[_U(min(i + _PREFETCH_DISTANCE, count - 1))], slots))
+            prefetch_to_read(slots, homes[_U(min(i + _PREFETCH_DISTANCE, count - 1))])
             key = wanted[_U(i)]
-            slot = _slot(key, slots)
-            if size < len(keys) and not slots[slot]:
+            slot = _slot(key, homes[_U(i)], slots)
+            if size < len(keys) and not slots[slot] and key != _NO_KEY:
                 slots[slot] = key
                 slots[slot + _U(1)] = size
                 keys[size] = key
                 size += 1
-            found[_U(k), places[_U(i)]] = slots[slot + _U(1)] | -np.int64(slots[slot] == 0)
+            is_missing = min(slots[slot], key) == _NO_KEY
+            found[_U(k), _U(i)] = slots[slot + _U(1)] | -np.int64(is_missing)  # A branch could not be predicted.
     return size
 
 
@@ -140,30 +144,32 @@ def _line_end(symbols: np.ndarray, at: int) -> int:
 
 
 @helper
-def _place(feature: int, seen: np.ndarray, ids: np.ndarray) -> Any:
-    slot = mix(_U(feature)) & _U(len(seen) - 1)
-    while seen[slot] >= 0 and ids[_U(seen[slot])] != feature:
-        slot = (slot + _U(1)) & _U(len(seen) - 1)
-    return slot
+def _tally(found: np.ndarray, start: int, stop: int, seen: np.ndarray, used_slots: np.ndarray, size: int) -> int:
+    """Count some columns of `found` in `seen`, a hash table whose slots hold 1 + an id and its count.
+
+    Each slot that is newly used is added to the first `size` of `used_slots`, and the new size is returned. Whether
+    a feature is new, or `_NOT_FOUND`, could not be predicted, so there is no branch on either.
+    """
+    for k in range(len(found)):
+        for i in range(start, stop):
+            key = found[k, _U(i)] + 1
+            slot = mix(_U(key)) * _U(_SLOT_SIZE) & _U(len(seen) - 1)
+            while min(_U(seen[slot] ^ key), _U(seen[slot])):
+                slot = slot + _U(_SLOT_SIZE) & _U(len(seen) - 1)
+            used_slots[_U(size)] = slot
+            size += seen[slot] != key
+            seen[slot] = key
+            seen[slot + _U(1)] += key != _NO_KEY
+    return size
 
 
 @helper
-def _tally(found: np.ndarray, start: int, stop: int, seen: np.ndarray, ids: Any, counts: Any, size: int) -> int:
-    """Add some columns of `found` to the last bag. `seen` is a hash table of that bag's places in `ids`."""
-    for k in range(len(found)):
-        for i in range(start, stop):
-            feature = found[k, _U(i)]
-            if feature < 0:
-                continue
-            slot = _place(feature, seen, ids)
-            if seen[slot] >= 0:
-                counts[_U(seen[slot])] += 1
-            else:
-                seen[slot] = size
-                ids[_U(size)] = feature
-                counts[_U(size)] = 1
-                size += 1
-    return size
+def _tally_length(features: int) -> int:
+    """The length of a `seen` for so many features, which is a power of two."""
+    length = _SLOT_SIZE
+    while length < _SLOT_SIZE * _SLOTS_A_FEATURE * features:
+        length *= 2
+    return length
 
 
 @kernel
@@ -187,21 +193,22 @@ def count_in_lines(
         lines += symbol == LINE_END_ID
     starts = np.zeros(lines + 1, np.int64)
     most = min(word_ngrams.size + character_ngrams.size, features * len(starts))
-    ids = np.empty(most, np.int32)
+    ids = np.empty(most + 1, np.int32)  # `_tally` writes one place ahead.
     counts = np.empty(most, np.float32)
-    memory = np.empty(8 * min(most, features) + 8, np.int32)  # Each line's hash table is at most a quarter full.
+    memory = np.empty(_tally_length(min(most, features)), np.int32)
     word = point = size = 0
     for line in range(lines):
         word_end = _line_end(words, word)
         point_end = _line_end(points, point)
         occurrences = (word_end - word) * len(word_ngrams) + (point_end - point) * len(character_ngrams)
-        room = 8
-        while room < 4 * min(occurrences, features):
-            room *= 2
-        seen = memory[:room]
-        seen[:] = -1
-        size = _tally(word_ngrams, word, word_end, seen, ids, counts, size)
-        size = _tally(character_ngrams, point, point_end, seen, ids, counts, size)
+        seen = memory[: _tally_length(min(occurrences, features))]
+        seen[:] = _NO_KEY
+        size = _tally(word_ngrams, word, word_end, seen, ids, size)
+        size = _tally(character_ngrams, point, point_end, seen, ids, size)
+        for i in range(starts[line], size):
+            slot = _U(ids[_U(i)])
+            ids[_U(i)] = seen[slot] - 1
+            counts[_U(i)] = seen[slot + _U(1)]
         starts[line + 1] = size
         word = word_end + 1
         point = point_end + 1

@@ -1,4 +1,4 @@
-"""Classifying one text with a linear model in a single call, from its bytes to its probabilities."""
+"""Classifying with a linear model in a single call, from the bytes of some lines to their probabilities."""
 
 from typing import NamedTuple
 
@@ -8,8 +8,7 @@ from keras_nlp_basics.kernels.bags import add_rows, weigh
 from keras_nlp_basics.kernels.binding import Bundle
 from keras_nlp_basics.kernels.features import CHARACTER_ROOT, WORD_ROOT, count_in_lines, find_ngrams, spell
 from keras_nlp_basics.kernels.jit import helper, kernel
-from keras_nlp_basics.kernels.line_ids import LineReader, read_line
-from keras_nlp_basics.kernels.simd import prefetch_to_read
+from keras_nlp_basics.kernels.line_ids import LineReader, read_lines
 from keras_nlp_basics.kernels.sparse import add_sparse_rows
 from keras_nlp_basics.kernels.word_parts import with_word_parts
 
@@ -62,34 +61,20 @@ def _to_probabilities(scores: np.ndarray, multi_label: bool) -> None:
         scores[k] /= total
 
 
-@helper
-def _prefetch_weights(found: np.ndarray, model: LinearModel) -> None:
-    """Fetch what the n-grams' ids lead to, while they are being counted."""
-    width = model.table.shape[1]
-    for row in found:
-        for feature in row:
-            place = np.uint64(max(feature, 0))
-            prefetch_to_read(model.scales, place)
-            if len(model.table):
-                prefetch_to_read(model.table, place * np.uint64(width))
-            else:
-                prefetch_to_read(model.sparse_rows[0], place)
-
-
 @kernel
-def line_probabilities(bundle: Bundle, line: bytes) -> np.ndarray:
-    """Take one text through the steps that a batch takes.
+def line_probabilities(bundle: Bundle, lines: bytes) -> np.ndarray:
+    """Take some lines through the steps of `ClassifierParts.bags` and `Network.scores`.
 
     Args:
         bundle: A `LinearModel`.
-        line: Valid UTF-8, without a newline.
+        lines: Valid UTF-8, in which every line ends with a newline.
 
     Returns:
-        `[classes]`, the probability of each.
+        `[lines, classes]`, the probabilities.
     """
     model = bundle.contents
     most_words, shortest, longest, word_parts = model.lengths
-    text, bounds, words = read_line(model.reader, line)
+    text, bounds, words = read_lines(model.reader, lines)
     if word_parts:
         words = with_word_parts(words, text, bounds, model.reader.hash_table)
     no_room = bounds[:0]
@@ -102,21 +87,22 @@ def line_probabilities(bundle: Bundle, line: bytes) -> np.ndarray:
         character_ngrams = np.empty((longest, len(points)), np.int32)
         find_ngrams(points, CHARACTER_ROOT, character_ngrams, model.slots, no_room, 0)
     long_enough = character_ngrams[max(shortest - 1, 0) :]
-    _prefetch_weights(word_ngrams, model)
-    _prefetch_weights(long_enough, model)
     starts, ids, counts = count_in_lines(words, word_ngrams, points, long_enough, len(model.scales))
-    _, ids, values = weigh(starts, ids, counts, model.scales, model.frequency)
+    starts, ids, values = weigh(starts, ids, counts, model.scales, model.frequency)
 
-    probabilities = np.zeros(model.classes, np.float32)
-    scores = probabilities[model.classes - len(model.intercepts) :]  # A class without a score keeps 0.
-    if len(model.table):
-        add_rows(model.table, ids, values, 0, len(ids), scores)
-    else:
-        row_starts, columns, cells = model.sparse_rows
-        add_sparse_rows(row_starts, columns, cells, ids, values, scores)
-    for k in range(len(scores)):
-        scores[k] = model.factor * scores[k] + model.intercepts[k]
-    _to_probabilities(probabilities, model.multi_label)
+    probabilities = np.zeros((len(starts) - 1, model.classes), np.float32)
+    row_starts, columns, cells = model.sparse_rows
+    for line in range(len(probabilities)):
+        start = starts[line]
+        stop = starts[line + 1]
+        scores = probabilities[line, model.classes - len(model.intercepts) :]  # A class without a score keeps 0.
+        if len(model.table):
+            add_rows(model.table, ids, values, start, stop, scores)
+        else:
+            add_sparse_rows(row_starts, columns, cells, ids[start:stop], values[start:stop], scores)
+        for k in range(len(scores)):
+            scores[k] = model.factor * scores[k] + model.intercepts[k]
+        _to_probabilities(probabilities[line], model.multi_label)
     return probabilities
 
 
@@ -126,12 +112,12 @@ def likeliest_class(bundle: Bundle, line: bytes) -> tuple[int, float]:
 
     Args:
         bundle: A `LinearModel`.
-        line: Valid UTF-8, without a newline.
+        line: Valid UTF-8: one line, with its newline.
 
     Returns:
         The number of its likeliest class, and that class's probability. The first wins a tie.
     """
-    probabilities = line_probabilities(bundle, line)
+    probabilities = line_probabilities(bundle, line)[0]
     best = 0
     for k in range(len(probabilities)):
         if probabilities[k] > probabilities[best]:

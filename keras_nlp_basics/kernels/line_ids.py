@@ -1,4 +1,4 @@
-"""Reading one short text inside a kernel, so that a query takes a single call from its bytes to its answer."""
+"""Reading text inside a kernel, so that a query takes a single call from its bytes to its answer."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from keras_nlp_basics.kernels.binding import Bundle
 from keras_nlp_basics.kernels.jit import kernel
 from keras_nlp_basics.kernels.lookup import SPARE_BYTES, UNKNOWN_ID, look_up
-from keras_nlp_basics.kernels.tokenize import NEWLINE, order_marks, split
+from keras_nlp_basics.kernels.tokenize import order_marks, split
 
 
 class LineReader(NamedTuple):
@@ -25,22 +25,17 @@ class LineReader(NamedTuple):
 
 
 @kernel
-def read_line(reader: LineReader, line: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Tokenize a text and look its tokens up.
+def read_lines(reader: LineReader, lines: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Tokenize some lines and look their tokens up.
 
     Args:
         reader: How.
-        line: Valid UTF-8, to which a newline is added.
+        lines: Valid UTF-8, in which every line ends with a newline.
 
     Returns:
-        The text and the bounds of its `Tokens`; and `int32[tokens]`, their ids, as `Vocabulary.encode` gives them.
+        The text and the bounds of their `Tokens`; and `int32[tokens]`, their ids, as `Vocabulary.encode` gives them.
     """
-    given = np.frombuffer(line, np.uint8)
-    text = np.empty(len(given) + 1, np.uint8)
-    for at in range(len(given)):
-        text[at] = given[at]
-    text[-1] = NEWLINE
-
+    text = np.frombuffer(lines, np.uint8)
     spelt = np.empty(len(text) * reader.most_bytes_out + SPARE_BYTES, np.uint8)
     bounds = np.empty(len(text) + 1, np.int64)
     bounds[0] = -1
@@ -60,10 +55,10 @@ def id_of_word(reader: Bundle, word: bytes) -> int:
 
     Args:
         reader: A `LineReader`.
-        word: Valid UTF-8, without a newline.
+        word: Valid UTF-8: one line, with its newline.
 
     Returns:
         Its id, or `UNKNOWN_ID` if it is not one known token.
     """
-    _, _, ids = read_line(reader.contents, word)
+    _, _, ids = read_lines(reader.contents, word)
     return ids[0] if len(ids) == 2 else UNKNOWN_ID  # The last id is that of the line's end.

@@ -1,11 +1,11 @@
-"""Scoring one sentence with a count model in a single call, from its bytes to its probability."""
+"""Scoring with a count model in a single call, from the bytes of some sentences to their probabilities."""
 
 import numpy as np
 
 from keras_nlp_basics.kernels.binding import Bundle
 from keras_nlp_basics.kernels.jit import helper, kernel
-from keras_nlp_basics.kernels.line_ids import read_line
-from keras_nlp_basics.kernels.ngram_scores import KENLM_PROBING, log10_backoffs, score_tokens
+from keras_nlp_basics.kernels.line_ids import read_lines
+from keras_nlp_basics.kernels.ngram_scores import KENLM_PROBING, Tables, log10_backoffs, score_tokens
 from keras_nlp_basics.kernels.sentences import END, START, UNK, mark_sentences
 from keras_nlp_basics.kernels.tokenize import NEWLINE
 
@@ -14,11 +14,13 @@ _LOG10_OF_2 = np.log10(2)
 
 
 @helper
-def _log10_of_product(probabilities: np.ndarray) -> float:
-    """One logarithm serves many factors, since it takes as long as a look-up."""
+def _log10_total(tables: Tables, values: np.ndarray) -> float:
+    """The log10 probability of some tokens, given their values from `score_tokens`."""
+    if tables.form == KENLM_PROBING:
+        return values.sum()
     total = 0.0
-    product = 1.0
-    for probability in probabilities:
+    product = 1.0  # One logarithm serves many factors, since it takes as long as a look-up.
+    for probability in values:
         product *= probability
         if product < _SMALLEST_PRODUCT:
             total += np.log10(product)
@@ -32,7 +34,7 @@ def score_line(model: Bundle, line: bytes, bos: bool, eos: bool) -> tuple[float,
 
     Args:
         model: Holds a `LineReader` and `Tables`.
-        line: Valid UTF-8, with no line end in it.
+        line: Valid UTF-8: one line, with its newline.
         bos: Whether the line begins a sentence.
         eos: Whether it ends one.
 
@@ -40,11 +42,47 @@ def score_line(model: Bundle, line: bytes, bos: bool, eos: bool) -> tuple[float,
         Its log10 probability, and the number of tokens that were scored.
     """
     reader, tables = model.contents
-    _, _, ids = read_line(reader, line)
+    _, _, ids = read_lines(reader, line)
     values, _ = score_tokens(tables, mark_sentences(ids), bos)
     counted = values if eos else values[:-1]
-    total = counted.sum() if tables.form == KENLM_PROBING else _log10_of_product(counted)
-    return total, len(counted)
+    return _log10_total(tables, counted), len(counted)
+
+
+@kernel
+def score_records(
+    model: Bundle, lines: bytes, line_counts: np.ndarray, bos: bool, eos: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Do as `score_line` does with many lines, and add up those of each record.
+
+    Args:
+        model: Holds a `LineReader` and `Tables`.
+        lines: Valid UTF-8, in which every line ends with a newline.
+        line_counts: `int64[records]`, how many of the lines each record has.
+        bos: Whether each line begins a sentence.
+        eos: Whether each ends one.
+
+    Returns:
+        Each record's log10 probability, its number of scored tokens, and its number of unknown ones.
+    """
+    reader, tables = model.contents
+    _, _, typed = read_lines(reader, lines)
+    ids = mark_sentences(typed)
+    values, _ = score_tokens(tables, ids, bos)
+    totals = np.zeros(len(line_counts), np.float64)
+    tokens = np.zeros(len(line_counts), np.int64)
+    unknown = np.zeros(len(line_counts), np.int64)
+    start = 0
+    for record in range(len(line_counts)):
+        for _ in range(line_counts[record]):
+            end = start
+            while end < len(ids) and ids[end] != END:
+                unknown[record] += ids[end] == UNK
+                end += 1
+            counted = values[start : end + 1 if eos else end]
+            totals[record] += _log10_total(tables, counted)
+            tokens[record] += len(counted)
+            start = end + 1
+    return totals, tokens, unknown
 
 
 @helper
@@ -69,7 +107,7 @@ def line_surprisals(
 
     Args:
         model: Holds a `LineReader`, `Tables`, and the log10 probability of the rarest word.
-        line: Valid UTF-8, with no line end in it.
+        line: Valid UTF-8: one line, with its newline.
         bos: Whether the line begins a sentence.
         eos: Whether it ends one.
 
@@ -78,7 +116,7 @@ def line_surprisals(
         end mark; `int64[unknown]`, the places of the unknown words; and the line's log10 probability.
     """
     reader, tables, least_log10_unigram = model.contents
-    text, bounds, typed = read_line(reader, line)
+    text, bounds, typed = read_lines(reader, line)
     ids = mark_sentences(typed)
     logs, _ = score_tokens(tables, ids, bos)
     counted = len(ids) if eos else len(ids) - 1

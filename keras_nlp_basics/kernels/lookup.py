@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from keras_nlp_basics.kernels.jit import helper, kernel
-from keras_nlp_basics.kernels.simd import prefetch
+from keras_nlp_basics.kernels.simd import prefetch_to_read
 
 UNKNOWN_ID = -1
 LINE_END_ID = -2
@@ -73,7 +73,7 @@ def _note_home(text: np.ndarray, bounds: np.ndarray, ids: np.ndarray, token: int
     """Start to fetch a token's first slot. Its number waits in `ids` until the token's turn comes."""
     home = _home(text, bounds[_U(token)] + 1, bounds[_U(token + 1)], slots)
     ids[_U(token)] = home
-    prefetch(slots, home)
+    prefetch_to_read(slots, home)
 
 
 @helper

@@ -188,7 +188,7 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any, *, t
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring an element into the cache, to be written. On read-only memory this may do nothing.
+    """Start to bring an element into the cache, to be written unless the array is read-only.
 
     Args:
         _: Numba's typing context, which a kernel does not pass.
@@ -198,12 +198,12 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     Returns:
         The signature and the code, for numba.
     """
-    return types.void(array, index), partial(_emit_prefetch, to_write=True)
+    return types.void(array, index), partial(_emit_prefetch, to_write=array.mutable)
 
 
 @intrinsic
 def prefetch_to_read(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring an element into the cache, to be read. This works on a mapped model too.
+    """Start to bring an element into the cache, to be read. Other cores keep their copies of it.
 
     Args:
         _: Numba's typing context, which a kernel does not pass.

@@ -58,7 +58,8 @@ def find_word_parts(text: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, n
                 count += 1
                 ends[count] = size
                 size += 1
-        joint = _next_joint(text, max(joint, stop), bounds[-1])
+        if not ends_line:
+            joint = _next_joint(text, stop, bounds[-1])
     return parts[: size + SPARE_BYTES], ends[: count + 1]
 
 
