@@ -19,8 +19,8 @@ PATH = Path(__file__).parent.parent / "keras_nlp_basics/config/keywords.py"
 MODEL_SETS: dict[str, list[type[Config]]] = {
     "WordVectorOptions": list(WORD_VECTORS.values()),
     "LanguageModelOptions": list(LANGUAGE_MODELS.values()),
-    "ClassifierOptions": list(CLASSIFIERS.values()),
     "LogisticOptions": [LogisticConfig],
+    "ClassifierOptions": list(CLASSIFIERS.values()),
     "NetworkOptions": list(NETWORKS.values()),
     "ModelOptions": list(MODELS.values()),
 }
@@ -73,11 +73,14 @@ def render() -> str:
     fields = {name: fields_of(configs) for name, configs in OPTION_SETS.items()}
     shared = [field for field in fields["ModelOptions"] if all(field in fields[name] for name in MODEL_SETS)]
     parts = [HEADER, typed_dict("SharedOptions", "TypedDict", "every model", shared)]
+    bases = {"SharedOptions": shared}
     for name, configs in OPTION_SETS.items():
         kinds = ", ".join(config.kind for config in configs)
         if name in MODEL_SETS:
-            own = [field for field in fields[name] if field not in shared]
-            parts.append(typed_dict(name, "SharedOptions", kinds, own))
+            fitting = [base for base, inherited in bases.items() if set(inherited) <= set(fields[name])]
+            base = max(fitting, key=lambda base: len(bases[base]))
+            parts.append(typed_dict(name, base, kinds, [field for field in fields[name] if field not in bases[base]]))
+            bases[name] = fields[name]
         else:
             parts.append(typed_dict(name, "TypedDict", kinds, fields[name]))
     for name, base in TRAINING_SETS.items():

@@ -130,7 +130,7 @@ def options_entry(name: str, configs: list[Any]) -> Iterator[str]:
     """List a set of options, unless the families of models have listed them."""
     yield f"### {name}"
     if name in PICKED_FROM_FAMILIES:
-        yield f"Those that are listed above for {', '.join(config.kind for config in configs)}."
+        yield f"Those that the other sets list for {', '.join(config.kind for config in configs)}."
     else:
         options = options_by_name(configs).items()
         yield "\n".join(f"- `{keyword}`: {describe(by_kind, len(configs))}" for keyword, by_kind in options)

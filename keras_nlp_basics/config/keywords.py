@@ -92,31 +92,6 @@ class LanguageModelOptions(SharedOptions, total=False):
     recurrent_dropout: float
 
 
-class ClassifierOptions(SharedOptions, total=False):
-    """The options of perceptron, logistic, mlp."""
-
-    min_count: int | None
-    label_column: str | Sequence[str]
-    label_separator: str | None
-    multi_label: bool
-    weight_column: str | Sequence[str] | None
-    class_weights: str | dict[Any, float] | None
-    threshold: float | None
-    max_features: int | None
-    ngrams: int | None
-    char_ngrams: int | Sequence[int] | None
-    weighting: Literal["indicator", "tf-idf", "naive-bayes"] | None
-    dropout: float
-    batch_size: int
-    no_averaging: bool
-    step: Literal["auto", "fused", "automatic"]
-    loss: Literal["cross-entropy", "quadratic"]
-    dim: int
-    hidden: int | Sequence[int]
-    activation: Literal["tanh", "relu", "sigmoid"]
-    freeze: bool
-
-
 class LogisticOptions(SharedOptions, total=False):
     """The options of logistic."""
 
@@ -135,6 +110,16 @@ class LogisticOptions(SharedOptions, total=False):
     dropout: float
     batch_size: int
     loss: Literal["cross-entropy", "quadratic"]
+
+
+class ClassifierOptions(LogisticOptions, total=False):
+    """The options of perceptron, logistic, mlp."""
+
+    no_averaging: bool
+    dim: int
+    hidden: int | Sequence[int]
+    activation: Literal["tanh", "relu", "sigmoid"]
+    freeze: bool
 
 
 class NetworkOptions(SharedOptions, total=False):
@@ -186,57 +171,13 @@ class NetworkOptions(SharedOptions, total=False):
     no_averaging: bool
 
 
-class ModelOptions(SharedOptions, total=False):
+class ModelOptions(NetworkOptions, total=False):
     """The options of skipgram, cbow, ngram, nplm, rnn, perceptron, logistic, mlp."""
 
-    min_count: int | None
-    step: Literal["auto", "fused", "automatic"]
-    dim: int
-    window: int
-    window_side: Literal["both", "left", "right"]
-    fixed_window: bool
-    loss: Literal[
-        "negative-sampling", "nce", "hierarchical", "softmax", "sampled-softmax", "cross-entropy", "quadratic"
-    ]
-    negatives: int
-    noise_exponent: float
-    subsample: float | None
-    epoch_decay: float | None
-    phrases: bool
-    phrase_words: int
-    phrase_threshold: float
-    freeze: bool
-    batch_size: int | None
-    char_ngrams: int | Sequence[int] | None
-    combine: Literal["mean", "sum"]
-    order: int
     smoothing: Literal["kneser-ney", "interpolated", "katz", "add-k", "none"]
     add_k: float
     prune: int | Sequence[int]
     memory: str | None
-    hidden: int | Sequence[int]
-    dropout: float | None
-    samples: int
-    untied: bool
-    running_text: bool
-    table_learning_rate: float | None
-    activation: Literal["tanh", "relu", "sigmoid"]
-    direct: bool
-    encoder: str | PathLike[str] | Layer | None
-    cell: Literal["lstm", "gru", "elman"]
-    layers: int
-    unroll: int
-    recurrent_dropout: float
-    label_column: str | Sequence[str]
-    label_separator: str | None
-    multi_label: bool
-    weight_column: str | Sequence[str] | None
-    class_weights: str | dict[Any, float] | None
-    threshold: float | None
-    max_features: int | None
-    ngrams: int | None
-    weighting: Literal["indicator", "tf-idf", "naive-bayes"] | None
-    no_averaging: bool
 
 
 class RunOptions(TypedDict, total=False):
