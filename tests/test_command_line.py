@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,20 @@ def test_queries_import_no_heavy_library_and_speak_utf_8_in_any_locale(trained):
     answer, modules = out.decode().splitlines()
     assert "café" in json.loads(answer)["words"]
     assert not {"tensorflow", "keras", "pandas"} & {*modules.split()}
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "other_family"),
+    [("score", "ngram", "ngram_classifier"), ("predict", "word-parts", "ngram_model")],
+)
+@pytest.mark.parametrize("lines", [1, 3])
+def test_a_query_imports_neither_scipy_s_algebra_nor_another_family(command, kind, other_family, lines):
+    code = "from keras_nlp_basics.cli.main import main; import sys; main(sys.argv[1:]); print(*sys.modules)"
+    query = [sys.executable, "-c", code, command, Path(__file__).parent / "models/format-2" / kind]
+    for _ in "compiling", "from the cache":
+        *answers, modules = subprocess.check_output(query, input="hot tea\n" * lines, text=True).splitlines()
+    assert len(answers) == lines
+    assert not {"scipy.linalg", f"keras_nlp_basics.inference.{other_family}"} & {*modules.split()}
 
 
 def test_another_process_trains_the_same_weights(train, sentences, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.inference.model import FAMILIES
+from keras_nlp_basics.inference.families import FAMILIES
 from keras_nlp_basics.server.saved_model import load_signatures
 
 TEXTS = ["The cat and the dog", "CAFÉ red zebra", "one two\nthree", "horses", ""]

@@ -62,3 +62,12 @@ def test_a_method_that_gensim_has_too_points_to_our_keyword():
         vectors.most_similar("tea", topn=1)
     with pytest.raises(TypeError, match="flavour"):
         vectors.most_similar("tea", flavour=1)
+
+
+def test_configs_are_equal_hashed_and_shown_by_their_class_and_options():
+    config = knb.config.NgramConfig(order=3, prune=[0, 1])
+    same = knb.config.NgramConfig(order=3, prune=(0, 1))
+    assert config == same != knb.config.NgramConfig(order=3)
+    assert hash(config) == hash(same)
+    assert knb.config.CbowConfig() != knb.config.SkipGramConfig()
+    assert repr(config).startswith("NgramConfig(text_column=None, ") and "order=3, " in repr(config)

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from typing_extensions import override
@@ -16,12 +17,14 @@ class Parser(argparse.ArgumentParser):
     """Lets options stand between a command's positional arguments, and blames a wrong one on that command.
 
     Args:
+        declare: Adds the command's arguments, if it is chosen. Then no other command waits for that.
         **settings: Those of `argparse.ArgumentParser`.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, declare: Callable[["Parser"], None] | None = None, **settings: Any) -> None:
         # An abbreviation that works today would break when an option is added.
         super().__init__(allow_abbrev=False, **settings)
+        self._declare = declare
         self._may_intermix = True
 
     @override
@@ -31,6 +34,9 @@ class Parser(argparse.ArgumentParser):
 
     @override
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if declare := self._declare:
+            self._declare = None
+            declare(self)
         if not self._may_intermix:
             return super().parse_known_args(args, namespace)
         self._may_intermix = False  # Intermixed parsing calls this method again.

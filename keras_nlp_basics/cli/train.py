@@ -55,7 +55,10 @@ def register(commands: Commands) -> None:
         commands: Those of `knb`.
     """
     summary = "Train a model. With no arguments: skip-gram on the bundled books."
-    train_parser = commands.add_parser("train", help=summary, description=summary)
+    commands.add_parser("train", help=summary, description=summary, declare=_add_models)
+
+
+def _add_models(train_parser: Parser) -> None:
     models = train_parser.add_subparsers(metavar="MODEL", required=True)
     for kind, config in MODELS.items():
         parser = add_command(models, kind, train, str(config.__doc__), model=False)

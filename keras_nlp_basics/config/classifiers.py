@@ -4,12 +4,11 @@ import dataclasses
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from typing_extensions import override
 
-from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.options import config_class, option
 from keras_nlp_basics.config.shared import KerasConfig, Rates, TwoStepConfig, ngram_range
 from keras_nlp_basics.errors import OptionError
 
@@ -21,7 +20,7 @@ _WEIGHT = re.compile(r"=\s*([\d.eE+-]+)\s*(?:,|$)")  # A comma ends a weight, so
 Weighting = Literal["indicator", "tf-idf", "naive-bayes"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class ClassifierConfig(KerasConfig):
     """What all classifiers share."""
 
@@ -108,7 +107,7 @@ class ClassifierConfig(KerasConfig):
         return weights
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class PerceptronConfig(ClassifierConfig):
     """A linear classifier that learns from its mistakes alone."""
 
@@ -130,7 +129,7 @@ class PerceptronConfig(ClassifierConfig):
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class LogisticConfig(ClassifierConfig, TwoStepConfig):
     """A linear classifier with calibrated probabilities. Start with this one."""
 
@@ -153,7 +152,7 @@ class LogisticConfig(ClassifierConfig, TwoStepConfig):
         return "--loss quadratic" if self.loss == "quadratic" else super().against_fusing
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class MlpConfig(ClassifierConfig):
     """A classifier with a vector for each feature, and hidden layers."""
 

@@ -2,13 +2,12 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from typing_extensions import override
 
 from keras_nlp_basics.config.machine import available_memory
-from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.options import config_class, option
 from keras_nlp_basics.config.shared import SCHEDULE_HELP, CorpusConfig, KerasConfig, Rates, Schedule, clamp
 from keras_nlp_basics.config.sizes import parse_size
 from keras_nlp_basics.errors import OptionError
@@ -34,7 +33,7 @@ _MOST_DROPOUT = 0.5
 _DECAY_POWER = 0.5
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class NgramConfig(CorpusConfig):
     """A language model from counts of n-grams."""
 
@@ -104,7 +103,7 @@ class Recipe(NamedTuple):
     overfits_after: float = math.inf
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class NeuralLanguageModelConfig(KerasConfig):
     """What `nplm` and `rnn` share."""
 
@@ -182,7 +181,7 @@ class NeuralLanguageModelConfig(KerasConfig):
         return dataclasses.replace(self, **unset)
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class FeedForwardConfig(NeuralLanguageModelConfig):
     """Bengio's feed-forward language model."""
 
@@ -206,7 +205,7 @@ class FeedForwardConfig(NeuralLanguageModelConfig):
         return unused
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class RecurrentConfig(NeuralLanguageModelConfig):
     """A recurrent language model."""
 

@@ -6,13 +6,13 @@ import math
 import numbers
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from types import UnionType
-from typing import Any, ClassVar, Literal, NamedTuple, Self, Union, get_args, get_origin
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, dataclass_transform, get_args, get_origin
 
 from keras_nlp_basics.config.other_names import hint_for
 from keras_nlp_basics.errors import OptionError
 
+Class = TypeVar("Class")
 GIVEN_IN_PYTHON = "(given in Python)"  # What a config records for an object, such as vectors or an optimizer.
 _DESCRIPTIONS = {int: "a whole number", float: "a number", bool: "True or False", str: "a string"}
 _ACCEPTED: dict[type, type] = {int: numbers.Integral, float: numbers.Real, bool: bool, str: str}
@@ -118,7 +118,23 @@ class Option(NamedTuple):
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def config_class(declared: type[Class]) -> type[Class]:
+    """Make a class of options a frozen dataclass, whose arguments are keywords.
+
+    Every command imports every config. Generating `==`, `hash` and `repr` for each would take half of that time, so
+    they inherit those from `Config`.
+
+    Args:
+        declared: The class.
+
+    Returns:
+        The same class.
+    """
+    return dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(declared)
+
+
+@config_class
 class Config:
     """Typed options, checked when they are set."""
 
@@ -127,6 +143,19 @@ class Config:
     def __post_init__(self) -> None:
         for declared in self.options():
             object.__setattr__(self, declared.name, declared.check(getattr(self, declared.name)))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values().values()))
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._values().items())
+        return f"{type(self).__name__}({arguments})"
+
+    def _values(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     @classmethod
     def options(cls) -> Iterator[Option]:
@@ -177,7 +206,7 @@ class Config:
             The options that differ from their defaults, by name.
         """
         defaults = {declared.name: declared.default for declared in self.options()}
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+        return {name: value for name, value in self._values().items() if value != defaults[name]}
 
     def unused_options(self) -> dict[str, str]:
         """List the options that the others leave without effect.

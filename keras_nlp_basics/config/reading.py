@@ -1,14 +1,13 @@
 """The options that say how data is read. Training, evaluation and every query share them."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from keras_nlp_basics.config.options import Config, check_encoding, option
+from keras_nlp_basics.config.options import Config, check_encoding, config_class, option
 
 RecordKind = Literal["lines", "paragraphs", "files"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class ReadingConfig(Config):
     """How a source becomes records of text."""
 
@@ -28,7 +27,7 @@ class ReadingConfig(Config):
         check_encoding(self.encoding)
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class LabelledReadingConfig(ReadingConfig):
     """How a source becomes labelled records, for a classifier that is already trained."""
 

@@ -1,14 +1,13 @@
 """The options of a training run that say nothing about the model."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from typing_extensions import override
 
-from keras_nlp_basics.config.options import Config, option
+from keras_nlp_basics.config.options import Config, config_class, option
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class RunConfig(Config):
     """What a run is checked against, where its model goes, and what it shows."""
 

@@ -1,16 +1,15 @@
 """The options of the server."""
 
 import ipaddress
-from dataclasses import dataclass
 
-from keras_nlp_basics.config.options import Config, option
+from keras_nlp_basics.config.options import Config, config_class, option
 from keras_nlp_basics.errors import OptionError
 
 TOP = 10  # The length of a ranked list, from a SavedModel or the server.
 _LOOPBACK_NAMES = "localhost", "127.0.0.1", "::1"
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class ServingConfig(Config):
     """Where the server listens, and its limits."""
 

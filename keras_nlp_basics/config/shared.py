@@ -1,12 +1,11 @@
 """The options that several models share."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal, TypedDict
 
 from typing_extensions import override
 
 from keras_nlp_basics.config.machine import available_cores
-from keras_nlp_basics.config.options import GIVEN_IN_PYTHON, option
+from keras_nlp_basics.config.options import GIVEN_IN_PYTHON, config_class, option
 from keras_nlp_basics.config.reading import ReadingConfig
 from keras_nlp_basics.errors import OptionError
 
@@ -29,7 +28,7 @@ class Rates(TypedDict):
     adam: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class CorpusConfig(ReadingConfig):
     """How text becomes token ids."""
 
@@ -51,7 +50,7 @@ class CorpusConfig(ReadingConfig):
         return self.threads or available_cores()
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class KerasConfig(CorpusConfig):
     """What every model trained through Keras shares."""
 
@@ -101,7 +100,7 @@ class KerasConfig(CorpusConfig):
         return False
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class TwoStepConfig(KerasConfig):
     """A model that can train with either of two steps.
 

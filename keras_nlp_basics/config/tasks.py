@@ -1,15 +1,13 @@
 """The options of the jobs that a language model can do."""
 
-from dataclasses import dataclass
-
-from keras_nlp_basics.config.options import Config, option
+from keras_nlp_basics.config.options import Config, config_class, option
 from keras_nlp_basics.errors import OptionError
 
 # No unknown word is likelier than this, where it matters that gibberish is not cheap.
 UNKNOWN_AT_MOST = 1e-7
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class GenerationConfig(Config):
     """How to draw sentences."""
 
@@ -23,7 +21,7 @@ class GenerationConfig(Config):
     seed: int | None = option(None, "repeat the same draws", least=0)
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class FilterConfig(Config):
     """Which records to keep."""
 
@@ -43,7 +41,7 @@ class FilterConfig(Config):
             raise OptionError("--min-perplexity is above --max-perplexity, so nothing could pass.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class RerankConfig(Config):
     """How the model's score joins a candidate's own."""
 
@@ -54,7 +52,7 @@ class RerankConfig(Config):
     unknown_at_most: float = option(UNKNOWN_AT_MOST, "the highest probability of an unknown word", least=1e-37, most=1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class CorrectionConfig(Config):
     """Which words to doubt, and how much."""
 

@@ -2,12 +2,11 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 from typing_extensions import override
 
-from keras_nlp_basics.config.options import option
+from keras_nlp_basics.config.options import config_class, option
 from keras_nlp_basics.config.shared import Rates, TwoStepConfig, clamp, ngram_range
 from keras_nlp_basics.errors import OptionError
 
@@ -36,7 +35,7 @@ _SMALL_EPOCH_DECAY = 3.5
 _SMALL_RATE_CUT = 0.005
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class WordVectorConfig(TwoStepConfig):
     """What skip-gram and CBOW share."""
 
@@ -142,7 +141,7 @@ class WordVectorConfig(TwoStepConfig):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class SkipGramConfig(WordVectorConfig):
     """Word vectors that predict each neighbour of a word."""
 
@@ -168,7 +167,7 @@ class SkipGramConfig(WordVectorConfig):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@config_class
 class CbowConfig(WordVectorConfig):
     """Word vectors that predict a word from all its neighbours at once."""
 

@@ -54,7 +54,6 @@ class FastTextClassifier(TextClassifier):
         parts: Its words, n-grams and labels.
     """
 
-    kinds = ("fasttext",)
     exportable = False
 
     def __init__(self, tokenizer: Tokenizer, origin: Origin, parts: FastTextParts) -> None:

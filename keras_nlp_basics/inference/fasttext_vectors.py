@@ -9,7 +9,7 @@ from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.features.hashed_ngrams import HashedNgrams
 from keras_nlp_basics.inference.fasttext_classifier import NO_GRAPH
 from keras_nlp_basics.inference.origin import Origin
-from keras_nlp_basics.inference.word_vectors import FASTTEXT, WordVectors
+from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.storage.directory import ModelDirectory
 from keras_nlp_basics.storage.fasttext_files import read_fasttext_parts, write_fasttext_parts
 from keras_nlp_basics.storage.fasttext_reader import FastTextParts
@@ -20,7 +20,6 @@ from keras_nlp_basics.text.vocabulary import Vocabulary
 class FastTextVectors(WordVectors):
     """Vectors whose `subwords` are fastText's hashed n-grams. Get them from `import_file`."""
 
-    kinds = (FASTTEXT,)
     exportable = False
 
     @classmethod

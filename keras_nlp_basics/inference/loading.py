@@ -4,15 +4,10 @@ import re
 
 from keras_nlp_basics.config.options import check_encoding
 from keras_nlp_basics.errors import OptionError
-from keras_nlp_basics.inference.fasttext_import import import_fasttext
 from keras_nlp_basics.inference.imported_file import ImportedFile
 from keras_nlp_basics.inference.model import Model
-from keras_nlp_basics.inference.ngram_model import IMPORTED, NgramModel
 from keras_nlp_basics.inference.origin import Origin
-from keras_nlp_basics.inference.word_vectors import WordVectors
 from keras_nlp_basics.reading.files import PathLike, open_binary
-from keras_nlp_basics.storage.fasttext_layout import MAGIC as FASTTEXT_MAGIC
-from keras_nlp_basics.storage.kenlm.file import MAGIC as KENLM_MAGIC
 from keras_nlp_basics.text.tokenizer import Tokenizer
 
 _TELLING_BYTES = 1 << 16
@@ -63,6 +58,13 @@ def import_file(path: PathLike, *, limit: int | None = None, encoding: str = "ut
 
 
 def _read(path: PathLike, limit: int | None, encoding: str) -> Model:
+    # Opening a model directory should not wait for these.
+    from keras_nlp_basics.inference.fasttext_import import import_fasttext
+    from keras_nlp_basics.inference.ngram_model import IMPORTED, NgramModel
+    from keras_nlp_basics.inference.word_vectors import WordVectors
+    from keras_nlp_basics.storage.fasttext_layout import MAGIC as FASTTEXT_MAGIC
+    from keras_nlp_basics.storage.kenlm.file import MAGIC as KENLM_MAGIC
+
     with open_binary(path) as file:
         start = file.read(_TELLING_BYTES)
     if start.startswith(FASTTEXT_MAGIC):

@@ -43,8 +43,6 @@ class Mixture(LanguageModel):
         DataError: If the parts split text differently.
     """
 
-    kinds = ("mixture",)
-
     def __init__(self, parts: Sequence[LanguageModel], weights: Sequence[float] | None = None) -> None:
         if len(parts) < 2 or not all(isinstance(part, LanguageModel) for part in parts):
             raise OptionError("a mixture needs at least two language models.")

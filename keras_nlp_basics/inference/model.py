@@ -17,6 +17,7 @@ from keras_nlp_basics.config.reading import ReadingConfig
 from keras_nlp_basics.config.signatures import takes_options
 from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.forks import check_tensorflow_can_run
+from keras_nlp_basics.inference.families import FAMILIES, family_of
 from keras_nlp_basics.inference.imported_file import ImportedFile
 from keras_nlp_basics.inference.origin import Origin
 from keras_nlp_basics.reading.files import PathLike
@@ -43,8 +44,6 @@ _FEW_WORDS = 1000
 _CHARACTERS_A_BATCH = 1 << 17
 _LARGEST_PICKLE = 50_000_000  # bytes
 
-FAMILIES: dict[str, type["Model"]] = {}  # The class that opens each kind. Defining one adds it.
-
 
 class Model(ABC):
     """The base of word vectors, language models and classifiers.
@@ -59,7 +58,6 @@ class Model(ABC):
         imported_file: The other tool's file that it was read from, if it was.
     """
 
-    kinds: ClassVar[tuple[str, ...]]  # those that a class opens
     noun: ClassVar[str] = "a model"  # what an error calls the family
     exportable: ClassVar[bool] = True  # whether it has a SavedModel
     importer: ClassVar[Callable[..., "Model"]]  # `import_file`, which needs every family and so sets this itself
@@ -72,9 +70,6 @@ class Model(ABC):
         self.origin = origin
         self.directory: ModelDirectory | None = None
         self.imported_file: ImportedFile | None = None
-
-    def __init_subclass__(cls) -> None:
-        FAMILIES.update(dict.fromkeys(vars(cls).get("kinds", ()), cls))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -112,9 +107,9 @@ class Model(ABC):
             DataError: If its kind is unknown, or is not of this class.
         """
         origin = Origin.read(directory)
-        family = FAMILIES.get(origin.kind)
-        if family is None:
+        if origin.kind not in FAMILIES:
             raise DataError(f"{directory.path} holds an unknown kind of model, {origin.kind!r}. Try upgrading.")
+        family = family_of(origin.kind)
         if not issubclass(family, cls):
             raise DataError(f"{directory.path} holds a {origin.kind} model, and this needs {cls.noun}.")
         model = family._read(directory, read_tokenizer(directory), read_vocabulary(directory), origin)

@@ -33,8 +33,6 @@ class NeuralLanguageModel(LanguageModel):
         table: `[words, dim]`: a copy of the network's input vectors, so that `word_vectors` needs no TensorFlow.
     """
 
-    kinds = "nplm", "rnn"
-
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, origin: Origin, table: np.ndarray) -> None:
         super().__init__(tokenizer, vocabulary, origin)
         self.table = table

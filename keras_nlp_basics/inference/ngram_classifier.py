@@ -52,8 +52,6 @@ class NgramClassifier(TextClassifier):
         parts: Its features, weights and classes.
     """
 
-    kinds = "perceptron", "logistic", "mlp"
-
     def __init__(self, tokenizer: Tokenizer, origin: Origin, parts: ClassifierParts) -> None:
         super().__init__(tokenizer, parts.features.vocabulary, origin)
         self.parts = parts

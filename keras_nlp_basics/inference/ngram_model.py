@@ -53,7 +53,6 @@ class NgramModel(LanguageModel):
         tables: Its n-grams.
     """
 
-    kinds = "ngram", IMPORTED
     threads = None
     _largest_batch = 1 << 22  # The longer each step runs, the more of its tables it finds in the processor's cache.
 

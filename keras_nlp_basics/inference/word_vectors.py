@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from typing_extensions import override
@@ -64,7 +64,6 @@ class WordVectors(Model):
         [('coffee', 0.71), ('ship', -1.0)]
     """
 
-    kinds: ClassVar[tuple[str, ...]] = "skipgram", "cbow", "language-model-vectors", "classifier-vectors", IMPORTED
     noun = "word vectors"
 
     def __init__(

@@ -16,9 +16,11 @@ _LOG10_OF_2 = np.log10(2)
 @helper
 def _log10_total(tables: Tables, values: np.ndarray) -> float:
     """The log10 probability of some tokens, given their values from `score_tokens`."""
-    if tables.form == KENLM_PROBING:
-        return values.sum()
     total = 0.0
+    if tables.form == KENLM_PROBING:
+        for log10_probability in values:  # With `sum`, loading this kernel would import SciPy.
+            total += log10_probability
+        return total
     product = 1.0  # One logarithm serves many factors, since it takes as long as a look-up.
     for probability in values:
         product *= probability

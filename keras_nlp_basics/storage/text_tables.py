@@ -94,7 +94,7 @@ def read_vocabulary(directory: ModelDirectory) -> Vocabulary:
         text = read_packed(directory, _PACKED_WORDS, "words", np.uint8, None) if packed else directory.content(_WORDS)
         words = json.loads(text.tobytes())
         directory.require(isinstance(words, list) and set(map(type, words)) == {str}, "it is not a list of words")
-        directory.require(len(set(words) - {""}) == len(words), "a word is empty or repeated")
+        directory.require(all(words) and len(set(words)) == len(words), "a word is empty or repeated")
     if packed:
         return Vocabulary(words, read_packed(directory, _PACKED_WORDS, "counts", np.int64, len(words)))
     return Vocabulary(words, directory.array("counts", np.int64, len(words)))

@@ -6,6 +6,7 @@ construction, with each subset kept in order of preference.
 """
 
 import re
+from array import array
 from collections import deque
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -104,18 +105,22 @@ def compile_patterns(pattern: str, ignored: str) -> Automaton:
     subsets: list[tuple[_Node, ...]] = [(), start]
     states = {subset: state for state, subset in enumerate(subsets)}
     closure = lru_cache(maxsize=None)(_closure)  # Many symbols and states lead to the same nodes.
-    transitions = np.zeros((_MOST_STATES, SYMBOLS), np.uint16)
-    for state, subset in enumerate(subsets):  # The list grows as new subsets are met.
+    transitions = []
+    for subset in subsets:  # The list grows as new subsets are met.
+        row = array("H", [DEAD]) * SYMBOLS
         for nodes, symbols in _moves(subset).items():
             following = closure(nodes)
             if following not in states:
                 states[following] = len(subsets)
                 subsets.append(following)
-            transitions[state, symbols] = states[following]
+            state = states[following]
+            for symbol in symbols:
+                row[symbol] = state
+        transitions.append(row)
         if len(subsets) > _MOST_STATES:
             raise ValueError("the pattern needs too many states")
     outcomes = [subset[-1].outcome if subset else NO_MATCH for subset in subsets]
-    return Automaton(transitions[: len(subsets)].copy(), np.array(outcomes, np.uint8))
+    return Automaton(np.array(transitions, np.uint16), np.array(outcomes, np.uint8))
 
 
 def _moves(subset: tuple[_Node, ...]) -> dict[tuple[_Node, ...], list[int]]:

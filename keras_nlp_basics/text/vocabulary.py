@@ -16,6 +16,10 @@ _GROWTH = 4
 class TokenIndex:
     """Gives each distinct token the next id.
 
+    Args:
+        most_words: How many tokens it has room for at first.
+        most_bytes: How long their text may be.
+
     Attributes:
         size: How many tokens it holds.
 
@@ -23,8 +27,8 @@ class TokenIndex:
     [0, 1, 0]
     """
 
-    def __init__(self) -> None:
-        self._clear(_FIRST_WORDS, _FIRST_BYTES)
+    def __init__(self, most_words: int = 0, most_bytes: int = 0) -> None:
+        self._clear(max(most_words, _FIRST_WORDS), max(most_bytes + SPARE_BYTES, _FIRST_BYTES))
 
     def _clear(self, most_words: int, most_bytes: int) -> None:
         slots = 2 << (most_words - 1).bit_length()  # a power of two, and never more than half full
@@ -107,8 +111,9 @@ class Vocabulary:
 
     @cached_property
     def _index(self) -> TokenIndex:
-        index = TokenIndex()
-        index.add(Tokens.from_words(self.words))
+        tokens = Tokens.from_words(self.words)
+        index = TokenIndex(tokens.size, len(tokens.text))
+        index.add(tokens)
         return index
 
     @property
