@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_nlp_basics.kernels.word_parts import find_word_parts
-from keras_nlp_basics.layers.graph_ops import places_of, ragged
+from keras_nlp_basics.layers.graph_ops import places_of, ragged, take
 from keras_nlp_basics.layers.graph_tokenizer import GraphTokenizer, join_pieces, split_at_spaces, word_table
 from keras_nlp_basics.text.lines import as_lines
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -41,12 +41,14 @@ class GraphEncoder(tf.Module):
         if not self._reads_pieces:
             return
         pieces = _usual_pieces(tokenizer, words)
-        self._piece_numbers = word_table(pieces)
         tokens = tokenizer.split(as_lines(pieces))
+        lengths = _line_lengths(tokens)
+        has_no_parts = _line_lengths(Tokens(*find_word_parts(*tokens))) == 0
+        self._piece_numbers = word_table(list(compress(pieces, has_no_parts)))
         with tf.init_scope():
-            self._known_ids = table.lookup(tf.constant(list(filter(None, tokens.words())))).numpy()
-        line_ends = tokens.line_ends()
-        self._known_splits = np.append(0, line_ends - np.arange(len(line_ends))).astype(np.int32)
+            ids = table.lookup(tf.constant(list(filter(None, tokens.words())))).numpy()
+        self._known_ids = ids[np.repeat(has_no_parts, lengths)]
+        self._known_splits = np.append(0, np.cumsum(lengths[has_no_parts])).astype(np.int32)
 
     def __call__(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """Encode strings `[n]`.
@@ -67,18 +69,20 @@ class GraphEncoder(tf.Module):
             lambda: self._tokenizer.split(distinct),
             lambda: (tf.zeros(0, tf.string), tf.zeros(1, tf.int32)),
         )
-        spelt = join_pieces(new_tokens, new_splits, which, tf.searchsorted(misses, piece_splits))
+        new_starts = tf.gather(new_splits, which)
+        new_stops = tf.gather(new_splits, which + 1)
+        spelt = join_pieces(new_tokens, new_starts, new_stops, tf.searchsorted(misses, piece_splits))
 
         # Joining the two lists of ids would copy the long one in every call. So the new ones have negative places.
         new_count = tf.size(new_tokens)
         numbers = tf.maximum(numbers, 0)
-        starts = tf.gather(self._known_splits, numbers)
-        stops = tf.gather(self._known_splits, numbers + 1)
-        starts = tf.tensor_scatter_nd_update(starts, misses[:, None], tf.gather(new_splits, which) - new_count)
-        stops = tf.tensor_scatter_nd_update(stops, misses[:, None], tf.gather(new_splits, which + 1) - new_count)
+        starts = take(self._known_splits, numbers)
+        stops = take(self._known_splits, numbers + 1)
+        starts = tf.tensor_scatter_nd_update(starts, misses[:, None], new_starts - new_count)
+        stops = tf.tensor_scatter_nd_update(stops, misses[:, None], new_stops - new_count)
         places = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
-        known = tf.gather(self._known_ids, tf.maximum(places.values, 0))
-        new = tf.gather(tf.pad(self._table.lookup(new_tokens), [[0, 1]]), tf.minimum(places.values, 0) + new_count)
+        known = take(self._known_ids, tf.maximum(places.values, 0))
+        new = take(tf.pad(self._table.lookup(new_tokens), [[0, 1]]), tf.minimum(places.values, 0) + new_count)
         ids = tf.where(places.values >= 0, known, new)
         return ragged(ids, tf.gather(places.row_splits, piece_splits)), spelt
 
@@ -88,7 +92,8 @@ def _usual_pieces(tokenizer: Tokenizer, words: Sequence[str]) -> list[str]:
     for count, forms in _FORMS.items():
         for word in tokenizer.show(words[:count]):
             typed += [form.format(word=word, Word=word.capitalize()) for form in forms]
-    pieces = list(dict.fromkeys(typed))
-    parts = Tokens(*find_word_parts(*tokenizer.split(as_lines(pieces))))
-    has_no_parts = np.diff(parts.line_ends(), prepend=-1) == 1
-    return list(compress(pieces, has_no_parts))
+    return list(dict.fromkeys(typed))
+
+
+def _line_lengths(tokens: Tokens) -> np.ndarray:
+    return np.diff(tokens.line_ends(), prepend=-1) - 1

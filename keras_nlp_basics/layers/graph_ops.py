@@ -15,6 +15,19 @@ def places_of(flags: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
 
 
+def take(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """Do what `tf.gather` does. For many single numbers, this takes two thirds of its time.
+
+    Args:
+        values: `[n]`.
+        places: Integers of any shape.
+
+    Returns:
+        The value at each place.
+    """
+    return tf.gather_nd(values, tf.expand_dims(places, -1))
+
+
 def previous(values: tf.Tensor, first: int = 0) -> tf.Tensor:
     """Shift values by one place. Unlike `tf.roll`, this wakes no other thread.
 

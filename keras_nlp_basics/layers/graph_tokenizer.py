@@ -8,7 +8,7 @@ import tensorflow as tf
 from keras_nlp_basics.kernels.lookup import UNKNOWN_ID
 from keras_nlp_basics.kernels.phrases import NO_PHRASE
 from keras_nlp_basics.kernels.tokenize import DOT_ABOVE, NEWLINE, SYMBOLS
-from keras_nlp_basics.layers.graph_ops import places_of, previous, ragged, row_ids
+from keras_nlp_basics.layers.graph_ops import places_of, previous, ragged, row_ids, take
 from keras_nlp_basics.text.code_points import COMBINING_CLASSES
 from keras_nlp_basics.text.phrases import Phrases
 from keras_nlp_basics.text.tokenizer import Tokenizer
@@ -47,19 +47,19 @@ def split_at_spaces(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return pieces.values, tf.searchsorted(rows, tf.range(tf.size(texts, tf.int64) + 1))
 
 
-def join_pieces(tokens: tf.Tensor, splits: tf.Tensor, which: tf.Tensor, piece_splits: tf.Tensor) -> tf.RaggedTensor:
+def join_pieces(tokens: tf.Tensor, starts: tf.Tensor, stops: tf.Tensor, piece_splits: tf.Tensor) -> tf.RaggedTensor:
     """Put texts together from pieces.
 
     Args:
         tokens: The tokens of some distinct pieces, or their ids.
-        splits: `[distinct + 1]`, the splits between those of each.
-        which: `[k]`: which of them each piece of the texts is.
+        starts: `[k]`: for each piece of the texts, where its tokens start among those.
+        stops: `[k]`: where they stop.
         piece_splits: `[n + 1]`, from `split_at_spaces`.
 
     Returns:
         Ragged `[n, None]`: the tokens of each text.
     """
-    places = tf.ragged.range(tf.gather(splits, which), tf.gather(splits, which + 1), row_splits_dtype=tf.int32)
+    places = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
     return ragged(tf.gather(tokens, places.values), tf.gather(places.row_splits, piece_splits))
 
 
@@ -81,7 +81,8 @@ class GraphTokenizer(tf.Module):
             # What stands between spaces is tokenized only once, however often it occurs.
             pieces, piece_splits = split_at_spaces(texts)
             distinct, which = tf.unique(pieces)
-            tokens = join_pieces(*self.split(distinct), which, piece_splits)
+            spelt, splits = self.split(distinct)
+            tokens = join_pieces(spelt, take(splits, which), take(splits, which + 1), piece_splits)
         else:
             tokens = ragged(*self.split(texts))
         if self._phrases is None:
@@ -103,9 +104,9 @@ class GraphTokenizer(tf.Module):
         points = tf.raw_ops.UnicodeDecode(input=text[None], input_encoding="UTF-8").char_values
         # A text has few distinct code points, so the table is searched for those, and `which` leads to them.
         distinct, which = tf.unique(points)
-        starts, stops = self._find_tokens(tf.gather(self._look_up(table.symbols, distinct), which))
+        starts, stops = self._find_tokens(take(self._look_up(table.symbols, distinct), which))
         typed = tf.ragged.range(starts, stops, row_splits_dtype=tf.int32)
-        tokens = self._spell(distinct, tf.gather(which, typed.values), typed.row_splits)
+        tokens = self._spell(distinct, take(which, typed.values), typed.row_splits)
         if (table.replacements[:, 0] < 0).any():
             kept = places_of(tokens != "")
             tokens = tf.gather(tokens, kept)
@@ -127,7 +128,7 @@ class GraphTokenizer(tf.Module):
         stands_alone = np.isin(np.arange(SYMBOLS), [NEWLINE, *map(ord, table.skipped)], invert=True).astype(np.int32)
         matched = tf.ragged.range(starts, stops).values
         is_matched = tf.math.unsorted_segment_sum(tf.ones_like(matched), matched, tf.size(symbols))
-        lengths = tf.gather(stands_alone, symbols) * (1 - is_matched)
+        lengths = take(stands_alone, symbols) * (1 - is_matched)
         lengths += tf.math.unsorted_segment_sum(match_lengths, starts, tf.size(symbols))
         token_starts = places_of(lengths)
         return token_starts, token_starts + tf.gather(lengths, token_starts)
@@ -140,9 +141,9 @@ class GraphTokenizer(tf.Module):
         table = self._tokenizer.table
         if len(table.replaced):
             distinct, which, splits = self._replace(distinct, which, splits)
-        points = tf.gather(distinct, which)
+        points = take(distinct, which)
         if table.classes.any():
-            classes = tf.gather(self._look_up(table.classes, distinct), which)
+            classes = take(self._look_up(table.classes, distinct), which)
             points, splits = self._tidy_marks(points, classes, splits)
         tokens = tf.raw_ops.UnicodeEncode(input_values=points, input_splits=splits, output_encoding="UTF-8")
         if self._tokenizer.keep_case:
@@ -158,7 +159,7 @@ class GraphTokenizer(tf.Module):
         is_replaced = tf.gather(table.replaced, rows) == distinct
         unchanged = tf.pad(distinct[:, None], [[0, 0], [0, width - 1]], constant_values=-1)
         spellings = tf.where(is_replaced[:, None], tf.gather(table.replacements, rows), unchanged)
-        lengths = tf.gather(tf.reduce_sum(tf.cast(spellings >= 0, tf.int32), axis=1), which)
+        lengths = take(tf.reduce_sum(tf.cast(spellings >= 0, tf.int32), axis=1), which)
         firsts = which * width
         spelt = tf.ragged.range(firsts, firsts + lengths, row_splits_dtype=tf.int32)
         return tf.reshape(tf.maximum(spellings, 0), [-1]), spelt.values, tf.gather(spelt.row_splits, splits)

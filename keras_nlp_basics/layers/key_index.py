@@ -6,6 +6,7 @@ import tensorflow as tf
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.kernels.perfect_hash import HALF_BITS, KEY_FACTOR, PILOT_FACTOR, SLOT_FACTOR, fill_index
 from keras_nlp_basics.layers.common import Tensor
+from keras_nlp_basics.layers.graph_ops import take
 from keras_nlp_basics.layers.text_layer import TextLayer
 
 ABSENT = -1
@@ -95,4 +96,4 @@ def read_column(column: Tensor, places: tf.Tensor, dtype: tf.DType) -> tf.Tensor
         `[k]`.
     """
     # Gathering from the variable itself would make TensorFlow copy it for every search.
-    return tf.cast(tf.gather(tf.convert_to_tensor(column.value), places), dtype)
+    return tf.cast(take(tf.convert_to_tensor(column.value), places), dtype)

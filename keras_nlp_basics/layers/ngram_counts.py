@@ -11,7 +11,7 @@ from typing_extensions import override
 from keras_nlp_basics.features.ngrams import Features, Lengths
 from keras_nlp_basics.kernels.features import CHARACTER_ROOT, PREFIX_OFFSET, WORD_ROOT
 from keras_nlp_basics.layers.common import Config, Tensor, serializable
-from keras_nlp_basics.layers.graph_ops import previous, row_ids
+from keras_nlp_basics.layers.graph_ops import previous, row_ids, take
 from keras_nlp_basics.layers.graph_word_parts import word_parts
 from keras_nlp_basics.layers.text_layer import TextLayer
 from keras_nlp_basics.layers.tokenize import Tokenize
@@ -93,7 +93,7 @@ class NgramCounts(TextLayer):
         return self._table.lookup((prefixes + PREFIX_OFFSET) * _SYMBOLS + tf.cast(symbols, tf.int64))
 
     def _find_words(self, ids: tf.RaggedTensor, longest: int) -> tf.Tensor:
-        return self._find(ids, tf.gather(self._word_ngrams, ids.values + 1), 1, longest)
+        return self._find(ids, take(self._word_ngrams, ids.values + 1), 1, longest)
 
     def _find(self, symbols: tf.RaggedTensor, singles: tf.Tensor, shortest: int, longest: int) -> tf.Tensor:
         """Each occurrence of a known n-gram, as row x 2^32 + id, in order of row. `singles` are those of length 1."""
@@ -106,7 +106,7 @@ class NgramCounts(TextLayer):
         # An absent n-gram's id is negative, and sets every bit of the row.
         occurrences = [tf.bitwise.bitwise_or(rows * _SYMBOLS, ids) for ids in by_length[shortest - 1 :]]
         occurrences = tf.reshape(tf.stack(occurrences, axis=1), [-1])
-        return tf.gather(occurrences, tf.where(occurrences >= 0)[:, 0])
+        return tf.gather_nd(occurrences, tf.where(occurrences >= 0))
 
     @override
     def compute_output_spec(self, inputs: Tensor) -> tuple[keras.KerasTensor, ...]:
@@ -150,4 +150,4 @@ def _merge_rows(row_starts: tf.Tensor, found: list[tf.Tensor]) -> tf.Tensor:
         offset += tf.size(occurrences)
     by_row = tf.stack(splits, axis=1)
     places = tf.ragged.range(tf.reshape(by_row[:-1], [-1]), tf.reshape(by_row[1:], [-1]))
-    return tf.gather(tf.concat(found, 0), places.values)
+    return take(tf.concat(found, 0), places.values)

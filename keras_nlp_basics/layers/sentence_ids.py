@@ -8,6 +8,7 @@ import tensorflow as tf
 from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Tensor, serializable
+from keras_nlp_basics.layers.graph_ops import take
 from keras_nlp_basics.layers.text_layer import TextLayer, ragged_spec
 from keras_nlp_basics.layers.word_ids import WordIds
 from keras_nlp_basics.text.lines import INNER_BLANK_LINES, OUTER_BLANK_LINES
@@ -56,7 +57,7 @@ class SentenceIds(TextLayer):
         word_splits = tf.searchsorted(kept, found.row_splits, out_type=tf.int64)
         # Each line takes its words and one id more, which is then overwritten.
         places = tf.ragged.range(word_splits[:-1], word_splits[1:] + 1)
-        ids = tf.gather(tf.pad(tf.gather(ids, kept), [[0, 1]]), places.values)
+        ids = take(tf.pad(take(ids, kept), [[0, 1]]), places.values)
         ends = places.row_splits[1:] - 1
         return places.with_values(tf.tensor_scatter_nd_update(ids, ends[:, None], tf.fill(tf.shape(ends), END)))
 
