@@ -192,6 +192,15 @@ def test_kept_columns_may_be_nested_or_missing_and_stay_text_in_a_spreadsheet(cl
     assert cli("score", lm, "--keep", "url", stdin=lines).fails_with(1, "its fields are text, doc.url")
 
 
+def test_a_run_that_fails_before_any_shard_leaves_no_new_folder(cli, lm, cores):
+    put("shards/2020/a.jsonl", GOOD_LINE)
+    put("shards/2021/b.jsonl", GOOD_LINE)
+    os.mkdir("prepared")
+    for folder in "new", "prepared":
+        assert cli("score", lm, "shards", "--keep", "url", "--out", folder).fails_with(1, "--keep")
+    assert sorted(os.listdir()) == ["prepared", "shards"]
+
+
 def test_a_table_of_tokens_has_their_places_their_bits_and_the_kept_columns(cli, lm):
     text = "The  CAFÉ\r\n\r\nxqzzy <s> sat"
     lines = json.dumps({"id": "a", "text": text}) + '\n{"id": "b", "text": ["the", "cat"]}\n'

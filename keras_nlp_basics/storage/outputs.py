@@ -130,6 +130,24 @@ def staged(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
+def without_empty_remains(folder: PathLike) -> Iterator[None]:
+    """If the block makes a folder and then fails, remove whatever of it holds no file.
+
+    Args:
+        folder: The folder. One that was there before is left as it is.
+    """
+    was_there = os.path.exists(folder)
+    try:
+        yield
+    except BaseException:
+        if not was_there:
+            for inner, _, _ in os.walk(folder, topdown=False):
+                with suppress(OSError):
+                    os.rmdir(inner)
+        raise
+
+
+@contextmanager
 def locked_folder(folder: Path, purpose: PathLike) -> Iterator[Path]:
     """Hold a working folder against other runs, and remove it afterwards if it is empty.
 

@@ -22,7 +22,7 @@ from keras_nlp_basics.reading.files import PathLike
 from keras_nlp_basics.reading.reader import Part, Reader, Records, missing_column
 from keras_nlp_basics.reading.sources import Data, names_in
 from keras_nlp_basics.reading.table import TextTable
-from keras_nlp_basics.storage.outputs import check_output, check_standard_output, staged
+from keras_nlp_basics.storage.outputs import check_output, check_standard_output, staged, without_empty_remains
 from keras_nlp_basics.writing.rows import ALL_COLUMNS, Rows
 from keras_nlp_basics.writing.shard_log import ShardLog, digest, file_state
 from keras_nlp_basics.writing.targets import Output, Target, open_writer
@@ -161,7 +161,8 @@ def run_job(job: Job, data: Data, output: Output) -> list[Any]:
     inputs = [part.stored_path for part in parts if isinstance(part, Part)]
     if output.is_folder(parts):
         _check_outside(str(output.path), names_in(data) or [])
-        return _write_shards(job, parts, output, inputs)
+        with without_empty_remains(str(output.path)):
+            return _write_shards(job, parts, output, inputs)
     target = output.file_target(parts)
     if target.path is None:
         check_standard_output(inputs)
