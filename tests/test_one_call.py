@@ -82,6 +82,9 @@ CLASSIFIERS = {
     "characters": (rows(3), {"ngrams": 0, "char_ngrams": [2, 4], "weighting": "indicator"}),
     "sparse": (rows(20), {"ngrams": 3, "char_ngrams": [1, 3]}),
     "several labels": (rows(3, several=True), {"multi_label": True, "tokenizer": "whitespace"}),
+    "relu": (rows(2), {"model": "mlp", "dim": 5, "hidden": [7]}),
+    "tanh": (rows(3), {"model": "mlp", "dim": 20, "hidden": [3, 33], "activation": "tanh"}),
+    "sigmoid": (rows(3, several=True), {"model": "mlp", "multi_label": True, "activation": "sigmoid"}),
 }
 
 

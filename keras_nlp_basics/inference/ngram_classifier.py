@@ -22,8 +22,8 @@ from keras_nlp_basics.features.bags import Bags
 from keras_nlp_basics.features.sparse_table import MOST_FULL_ROW_CLASSES, SparseTable, dense_rows
 from keras_nlp_basics.forks import check_tensorflow_can_run
 from keras_nlp_basics.inference.classifier import Ranking, TextClassifier
+from keras_nlp_basics.inference.classifier_arrays import classifier_arrays
 from keras_nlp_basics.inference.folder_size import folder_size
-from keras_nlp_basics.inference.linear_model import linear_model
 from keras_nlp_basics.inference.nearest import highest
 from keras_nlp_basics.inference.origin import Origin
 from keras_nlp_basics.inference.word_vectors import WordVectors
@@ -60,7 +60,10 @@ class NgramClassifier(TextClassifier):
         self._own_threshold = parts.threshold
         self._label_thresholds = parts.label_thresholds
         self._packs_vocabulary = parts.packed
-        self._has_one_call = parts.network.is_linear and not tokenizer.phrases
+        self._has_one_call = not tokenizer.phrases
+        # One call takes Python's lock back only once, so threads do not wait for each other. But for a batch, NumPy
+        # is quicker at dense layers, and at a softmax of very many classes.
+        self._batch_has_one_call = parts.network.is_linear and len(parts.classes) <= MOST_FULL_ROW_CLASSES
 
     def __repr__(self) -> str:
         sizes = f"{len(self.classes):,} classes, {len(self.parts.features):,} features"
@@ -80,11 +83,11 @@ class NgramClassifier(TextClassifier):
 
     @cached_property
     def _line_probabilities(self) -> Callable[[bytes], np.ndarray]:
-        return bind(line_probabilities, linear_model(self.tokenizer, self.parts), like=(b"",))
+        return bind(line_probabilities, classifier_arrays(self.tokenizer, self.parts), like=(b"",))
 
     @cached_property
     def _likeliest_class(self) -> Callable[[bytes], tuple[int, float]]:
-        return bind(likeliest_class, linear_model(self.tokenizer, self.parts), like=(b"",))
+        return bind(likeliest_class, classifier_arrays(self.tokenizer, self.parts), like=(b"",))
 
     @override
     def _best(self, text: str) -> tuple[int, float]:
@@ -94,9 +97,7 @@ class NgramClassifier(TextClassifier):
 
     @override
     def _probabilities(self, texts: list[str]) -> np.ndarray:
-        # One call takes Python's lock back only once, so threads do not wait for each other. But with very many
-        # classes, NumPy's softmax is the quicker.
-        if self._has_one_call and (len(texts) == 1 or len(self.classes) <= MOST_FULL_ROW_CLASSES):
+        if self._has_one_call and (len(texts) == 1 or self._batch_has_one_call):
             return self._line_probabilities(as_lines(as_written(self.tokenizer, texts)))
         return probabilities_of(self.parts.network.scores(self.bags(texts)), self.multi_label)
 

@@ -1,4 +1,4 @@
-"""Classifying with a linear model in a single call, from the bytes of some lines to their probabilities."""
+"""Classifying in a single call, from the bytes of some lines to their probabilities."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from keras_nlp_basics.kernels.bags import add_rows, weigh
 from keras_nlp_basics.kernels.binding import Bundle
+from keras_nlp_basics.kernels.dense import DenseLayers, through_layers
 from keras_nlp_basics.kernels.features import CHARACTER_ROOT, WORD_ROOT, count_in_lines, find_ngrams, spell
 from keras_nlp_basics.kernels.jit import helper, kernel
 from keras_nlp_basics.kernels.line_ids import LineReader, read_lines
@@ -13,8 +14,8 @@ from keras_nlp_basics.kernels.sparse import add_sparse_rows
 from keras_nlp_basics.kernels.word_parts import with_word_parts
 
 
-class LinearModel(NamedTuple):
-    """A classifier whose scores are `factor * (bag @ table) + intercepts`.
+class ClassifierArrays(NamedTuple):
+    """A classifier whose scores are `factor * layers(bag @ table) + intercepts`.
 
     Attributes:
         reader: Its tokenizer and vocabulary.
@@ -22,9 +23,10 @@ class LinearModel(NamedTuple):
         slots: The hash table of its n-grams, as `find_ngrams` takes it.
         scales: `[features]`, the weight of each n-gram.
         frequency: Whether that is multiplied by 1 + ln(count).
-        table: `[features, scores]`, or no rows if the table is sparse.
+        table: `[features, width]`, or no rows if the table is sparse.
         sparse_rows: The starts, columns and cells of a sparse table.
-        factor: What the product is multiplied by.
+        layers: What follows the table.
+        factor: What their output is multiplied by.
         intercepts: `[scores]`.
         classes: Their number. Two exclusive classes share one score, which is that of the second.
         multi_label: Whether each score has a sigmoid of its own.
@@ -37,6 +39,7 @@ class LinearModel(NamedTuple):
     frequency: bool
     table: np.ndarray
     sparse_rows: tuple[np.ndarray, ...]
+    layers: DenseLayers
     factor: np.float32
     intercepts: np.ndarray
     classes: int
@@ -66,7 +69,7 @@ def line_probabilities(bundle: Bundle, lines: bytes) -> np.ndarray:
     """Take some lines through the steps of `ClassifierParts.bags` and `Network.scores`.
 
     Args:
-        bundle: A `LinearModel`.
+        bundle: A `ClassifierArrays`.
         lines: Valid UTF-8, in which every line ends with a newline.
 
     Returns:
@@ -95,13 +98,15 @@ def line_probabilities(bundle: Bundle, lines: bytes) -> np.ndarray:
     for line in range(len(probabilities)):
         start = starts[line]
         stop = starts[line + 1]
-        scores = probabilities[line, model.classes - len(model.intercepts) :]  # A class without a score keeps 0.
+        sums = np.zeros(model.table.shape[1], np.float32)
         if len(model.table):
-            add_rows(model.table, ids, values, start, stop, scores)
+            add_rows(model.table, ids, values, start, stop, sums)
         else:
-            add_sparse_rows(row_starts, columns, cells, ids[start:stop], values[start:stop], scores)
+            add_sparse_rows(row_starts, columns, cells, ids[start:stop], values[start:stop], sums)
+        outputs = through_layers(model.layers, sums)
+        scores = probabilities[line, model.classes - len(outputs) :]  # A class without a score keeps 0.
         for k in range(len(scores)):
-            scores[k] = model.factor * scores[k] + model.intercepts[k]
+            scores[k] = model.factor * outputs[k] + model.intercepts[k]
         _to_probabilities(probabilities[line], model.multi_label)
     return probabilities
 
@@ -111,7 +116,7 @@ def likeliest_class(bundle: Bundle, line: bytes) -> tuple[int, float]:
     """Classify one text, with no array to make or to read in Python.
 
     Args:
-        bundle: A `LinearModel`.
+        bundle: A `ClassifierArrays`.
         line: Valid UTF-8: one line, with its newline.
 
     Returns:
