@@ -12,6 +12,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from test_toolkit import Interrupt
 
 import keras_nlp_basics as knb
 from keras_nlp_basics.layers import TracedLayer
@@ -98,6 +99,18 @@ def test_the_callers_layer_is_trained_and_the_model_keeps_a_copy(trained):
     encoder.set_weights([weight * 0 for weight in weights])
     np.testing.assert_array_equal(model.score(TEXTS), before)
     encoder.set_weights(weights)
+
+
+@pytest.mark.parametrize("name", ENCODERS)
+def test_a_stopped_run_goes_on_with_a_new_copy_of_the_encoder(name, tmp_path_factory, tmp_path):
+    def run(**more):
+        keras.utils.set_random_seed(0)
+        return train(ENCODERS[name](), valid=LINES[:3], out=tmp_path / "model", export=False, **more)
+
+    whole, _, _ = built(name, tmp_path_factory.getbasetemp())
+    with pytest.raises(KeyboardInterrupt):
+        run(callbacks=[Interrupt(2)])
+    np.testing.assert_allclose(run(resume=True).score(TEXTS), whole.score(TEXTS), rtol=1e-4)
 
 
 def test_a_check_before_the_run_leaves_the_encoder_as_it_was():
