@@ -23,7 +23,7 @@ PARTS = {
     "interfaces": ["interfaces"],
     "keras_forms": ["keras_forms"],
     "start_up": ["start_up"],
-    "scaling": ["memory"],
+    "scaling": ["memory", "query_memory"],
     "steps": ["steps"],
     "ceilings": ["ceilings"],
 }

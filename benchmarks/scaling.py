@@ -1,10 +1,13 @@
 """Time and peak memory on a corpus and on ten copies of it."""
 
+import subprocess
 import tempfile
 from pathlib import Path
 
 from corpora import corpus
-from harness import KNB, timed
+from harness import KNB, scratch, timed
+
+QUERY_BYTES = 20_000_000
 
 
 def compare(name: str, content: str, header: str, suffix: str, *command: str) -> None:
@@ -34,3 +37,20 @@ def memory(_: int) -> None:
     }
     for model, run in runs.items():
         compare(model, *run)
+
+
+def query_memory(_: int) -> None:
+    """Each family's query, on 20 MB of standard input and on ten copies of that."""
+    content = (corpus("english") / "train.txt").read_bytes()[:QUERY_BYTES].rpartition(b"\n")[0] + b"\n"
+    folder = scratch()
+    for kind, query in ("ngram", "score"), ("logistic", "predict"), ("cbow", "embed"):
+        timed([*KNB, "train", kind, corpus("imdb") / "train.csv", "--out", folder / kind, "--no-export"])
+        timed([*KNB, query, folder / kind, corpus("imdb") / "test.csv"])  # Compiling would raise the peak.
+        peaks = []
+        for copies in 1, 10:
+            with open(folder / "input.txt", "wb") as file:
+                file.writelines([content] * copies)
+            with subprocess.Popen(["cat", folder / "input.txt"], stdout=subprocess.PIPE) as cat:
+                result = timed([*KNB, query, folder / kind], stdin=cat.stdout, stdout=subprocess.DEVNULL)
+            peaks.append(result["peak_gb"])
+        print(f"{query}: peak_gb {peaks[0]:.2f} to {peaks[1]:.2f}", flush=True)
