@@ -19,6 +19,7 @@ from keras_nlp_basics.training.tensorflow_import import import_tensorflow_quietl
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _ONEDNN_IS_OURS = _ONEDNN not in os.environ
 _OBJECTS_A_COLLECTION = 200_000
+_LOG2_OF_SPINNING_CYCLES = 20
 _SECONDS_FOR_CHECKS = 0.1
 
 
@@ -27,6 +28,8 @@ def prepare_process() -> None:
     # Imports make many objects and no garbage, and collecting at the exit frees nothing that the system would not.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
+    # NumPy's idle threads would otherwise spin for a tenth of a second after its import and after each product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", str(_LOG2_OF_SPINNING_CYCLES))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault(_ONEDNN, "0")  # It announces itself, and most models gain nothing from it.
     os.environ["KERAS_BACKEND"] = "tensorflow"
