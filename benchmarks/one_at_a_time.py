@@ -55,6 +55,8 @@ def predict_one(rounds: int) -> None:
     for title, path in ("lid.176.ftz", language_identifier()), ("word bigrams", bigram_model()):
         compare_predictions(title, knb.load(path), path, sentences, rounds)
     compare_predictions("logistic on imdb", logistic("imdb"), bigram_model(), sentences, rounds)
+    mlp = knb.train_classifier(corpus("imdb") / "train.csv", "mlp", verbose=False)
+    compare_predictions("mlp on imdb", mlp, bigram_model(), sentences, rounds)
     for name in "polarity", "questions":  # On these, `logistic` chooses character n-grams too.
         ours = logistic(name)
         title = f"logistic on {name}, with {ours.parts.features.lengths}"
