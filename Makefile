@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: train test benchmarks generated
@@ -6,14 +6,14 @@ BIN := .venv/bin
 train: .venv/installed
 	$(BIN)/python -m keras_nlp_basics.train $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/installed-gensim
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-benchmarks: .venv/installed
+benchmarks: .venv/installed .venv/installed-gensim
 	$(BIN)/python -m pip install --quiet --editable '.[benchmarks]'
 	$(BIN)/python -m pip install --quiet --no-deps pyctcdecode pygtrie  # It asks for NumPy 1, and runs on 2.
 	$(BIN)/python -m compileall -q keras_nlp_basics
@@ -33,3 +33,7 @@ $(BIN)/python:
 .venv/installed-dev: requirements.txt setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/installed-gensim: tools/install_gensim.py | .venv/installed
+	$(BIN)/python tools/install_gensim.py
+	touch $@

@@ -7,21 +7,21 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 SAMPLES = "keras_nlp_basics.samples"
 DEVELOPMENT = ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"]
-DEVELOPMENT += ["dask[distributed]", "gensim>=4.4", "openpyxl", "scikit-learn>=1.6", "selenium"]  # The tests use these.
+DEVELOPMENT += ["dask[distributed]", "openpyxl", "scikit-learn>=1.10", "selenium"]  # The tests use these.
 DEVELOPMENT += ["ipykernel", "nbclient"]  # For the test in a notebook.
 DEVELOPMENT += ["datatrove", "regex"]  # For an example. datatrove's filters import regex without declaring it.
-PEERS = ["fasttext", "gensim>=4.4", "kenlm==0.3.0", "psutil", "scikit-learn>=1.6", "starlette"]
+PEERS = ["fasttext", "kenlm==0.3.0", "psutil", "scikit-learn>=1.10", "starlette"]
 
 setup(
     name="keras-nlp-basics",
     description="Classic neural NLP models, from raw text to a SavedModel",
     long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11",
+    python_requires=">=3.14",
     install_requires=(HERE / "requirements.txt").read_text("utf-8"),
     extras_require={
         "gpu": ["tensorflow[and-cuda]"],
-        "scikit-learn": ["scikit-learn>=1.6"],
+        "scikit-learn": ["scikit-learn>=1.10"],
         "dev": DEVELOPMENT,
         "benchmarks": PEERS,
     },

@@ -100,7 +100,7 @@ def train(folder: Path, data: str) -> None:
     timed([*PEERS, "job", "train_vectors", "skipgram", tokens, folder / "gensim", json.dumps(VECTORS)])
     timed([kenlm("lmplz"), "-o5", "-S2G", "--discount_fallback", "--text", tokens, "--arpa", folder / "kenlm.arpa"])
     timed([kenlm("build_binary"), folder / "kenlm.arpa", folder / "kenlm.bin"])
-    with_labels = write_lines(folder / "labelled.txt", map("__label__{} {}".format, labels, spaced(texts)))
+    with_labels = write_lines(folder / "labelled.txt", map("__label__{} {}".format, labels, spaced(texts), strict=True))
     timed([*PEERS, "job", "train_classifier", with_labels, folder / "fasttext.bin"])
 
 

@@ -7,14 +7,10 @@ import json
 import multiprocessing
 import os
 import sys
+from compression import zstd
 from pathlib import Path
 
 import kenlm
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 
 def perplexity(text: str) -> float:

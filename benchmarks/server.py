@@ -91,7 +91,7 @@ def train(folder: Path) -> None:
     """Our models of `imdb`, and the peers'."""
     texts, labels = labelled("imdb", "train")
     plain = write_lines(folder / "spaced.txt", spaced(texts))
-    with_labels = write_lines(folder / "labelled.txt", map("__label__{} {}".format, labels, spaced(texts)))
+    with_labels = write_lines(folder / "labelled.txt", map("__label__{} {}".format, labels, spaced(texts), strict=True))
     for kind in "logistic", "ngram":
         timed([*KNB, "train", kind, corpus("imdb") / "train.csv", "--out", folder / kind])
     timed([*KNB, "train", "logistic", "sample:polarity", "--out", folder / "small"])

@@ -23,7 +23,7 @@ w = tf.Variable(w)
 v = tf.Variable(v)
 with tf.GradientTape() as tape:
     cost = -tf.math.log_sigmoid(tf.tensordot(v, tf.tanh(tf.linalg.matvec(w, x)), 1))
-print("by hand equals automatic:", all(map(np.allclose, by_hand, tape.gradient(cost, [w, v]))))
+print("by hand equals automatic:", all(map(np.allclose, by_hand, tape.gradient(cost, [w, v]), strict=True)))
 
 
 def descend(optimizer, cost, start, steps):

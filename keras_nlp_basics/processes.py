@@ -3,24 +3,28 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 from keras_nlp_basics.errors import Error
 from keras_nlp_basics.threads import share_cores
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+# A forked worker starts at once, with the model in place. Any other kind would run the user's script again, unless that
+# has a `__main__` guard. Only on Linux is a fork safe for the system's own libraries.
+_WORKERS = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 # These two are set in workers alone.
 _function: Any = None
 _cancelled: Any = None
 
 
-def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], processes: int) -> list[Result]:
+def map_in_processes[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], processes: int
+) -> list[Result]:
     """`map` on several processes. The first failure stops them all, and none outlives this process.
 
     Args:
@@ -37,8 +41,10 @@ def map_in_processes(function: Callable[[Item], Result], items: Sequence[Item], 
     processes = min(processes, len(items))
     if processes < 2:
         return list(map(function, items))
-    cancelled = multiprocessing.RawValue("b", False)  # A killed worker could leave an event's lock held.
-    pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(function, cancelled, processes))
+    cancelled = _WORKERS.RawValue("b", False)  # A killed worker could leave an event's lock held.
+    pool = ProcessPoolExecutor(
+        processes, _WORKERS, initializer=_start_worker, initargs=(function, cancelled, processes)
+    )
     try:
         futures = [pool.submit(_apply, item) for item in items]
         for future in as_completed(futures):

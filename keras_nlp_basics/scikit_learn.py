@@ -1,7 +1,7 @@
 """A scikit-learn estimator. Only this module needs scikit-learn."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
-from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.reading.labels import as_label, spell_as_classes

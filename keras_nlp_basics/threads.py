@@ -4,12 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 from keras_nlp_basics.config.machine import available_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _sharing_processes = 1
 
@@ -33,7 +29,7 @@ def usual_threads() -> int:
     return max(available_cores() // _sharing_processes, 1)
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """`map` on several threads, with only a few items in memory. It pays where the function releases the GIL.

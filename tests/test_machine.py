@@ -20,7 +20,7 @@ def container(tmp_path, monkeypatch):
 
     monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     yield lay_out
     machine._cpu_quotas.cache_clear()
 

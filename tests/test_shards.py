@@ -348,6 +348,16 @@ def test_a_stopped_command_leaves_whole_shards_and_no_worker(cli, lm, stop):
     assert contents("clean") == {name: GOOD_LINE * length for name, length in lengths.items()}
 
 
+def test_a_script_without_a_main_guard_runs_once(lm):
+    for name in "ab":
+        put(f"shards/{name}.jsonl", GOOD_LINE + BAD_LINE)
+    job = f"knb.write_selected(knb.load({str(lm)!r}), 'shards', out='clean', max_perplexity=5)"
+    put("script.py", f"import keras_nlp_basics as knb\nprint('began', flush=True)\n{job}\n")
+    result = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("began\n", "")
+    assert contents("clean") == {"a.jsonl": GOOD_LINE, "b.jsonl": GOOD_LINE}
+
+
 def work(task):
     if task == "die":
         os._exit(1)

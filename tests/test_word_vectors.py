@@ -33,7 +33,14 @@ def test_queries_agree_with_gensim(ours, gensims):
     assert same(ours.most_similar(ours["w1"], top=3), gensims.most_similar([ours["w1"]], topn=3))
     assert same(ours.most_similar(["w1", "w2"], "w3"), gensims.most_similar(["w1", "w2"], ["w3"]))
     assert same(ours.analogy("w1", "w2", "w3"), gensims.most_similar(["w2", "w3"], ["w1"]))
-    assert all(map(same, ours.neighbours(WORDS[:2000], top=2), (gensims.most_similar(w, topn=2) for w in WORDS)))
+    assert all(
+        map(
+            same,
+            ours.neighbours(WORDS[:2000], top=2),
+            (gensims.most_similar(w, topn=2) for w in WORDS[:2000]),
+            strict=True,
+        )
+    )
     assert ours.similarity("w1", "w2") == pytest.approx(gensims.similarity("w1", "w2"), abs=1e-6)
     assert ours.odd_one_out(WORDS[:9]) == gensims.doesnt_match(WORDS[:9])
 

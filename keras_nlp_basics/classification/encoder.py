@@ -56,7 +56,7 @@ class Encoder(NamedTuple):
         encoding: Encoding,
         multi_label: bool,
         directions: np.ndarray | None = None,
-    ) -> "Encoder":
+    ) -> Encoder:
         """Make the encoder that some training records call for.
 
         Args:

@@ -32,7 +32,7 @@ class HeldOutScores(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, network: Network, examples: Examples, multi_label: bool) -> "HeldOutScores":
+    def of(cls, network: Network, examples: Examples, multi_label: bool) -> HeldOutScores:
         """Score some records.
 
         Args:
@@ -56,7 +56,7 @@ class HeldOutScores(NamedTuple):
         return cls(scores, columns, true, stands_for, examples.weights, width)
 
     @classmethod
-    def join(cls, parts: Sequence["HeldOutScores"]) -> "HeldOutScores":
+    def join(cls, parts: Sequence[HeldOutScores]) -> HeldOutScores:
         """Put the scores of several runs of records one after another.
 
         Args:

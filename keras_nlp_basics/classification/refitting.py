@@ -125,4 +125,4 @@ class Refitter:
         def score(fold: Fold, model: ClassifierParts) -> HeldOutScores:
             return HeldOutScores.of(model.network, fold.held.weighted(model.scales, model.frequency), model.multi_label)
 
-        return HeldOutScores.join(list(map(score, self._folds, models)))
+        return HeldOutScores.join(list(map(score, self._folds, models, strict=True)))

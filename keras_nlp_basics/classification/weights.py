@@ -114,7 +114,7 @@ class LinearWeights:
         self.seen = np.zeros((), np.int64)
 
     @classmethod
-    def for_config(cls, shape: TableShape, config: ClassifierConfig, decay: float) -> "LinearWeights":
+    def for_config(cls, shape: TableShape, config: ClassifierConfig, decay: float) -> LinearWeights:
         """Make the weights of a perceptron, or else of a logistic regression.
 
         Args:

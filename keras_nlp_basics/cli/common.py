@@ -4,9 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, get_args
-
-from typing_extensions import override
+from typing import TYPE_CHECKING, Any, get_args, override
 
 import keras_nlp_basics as knb
 from keras_nlp_basics.cli.parser import Parser

@@ -3,9 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable
-from typing import Any, NoReturn
-
-from typing_extensions import override
+from typing import Any, NoReturn, override
 
 from keras_nlp_basics.config.other_names import hint_for
 from keras_nlp_basics.errors import OptionError
@@ -21,7 +19,7 @@ class Parser(argparse.ArgumentParser):
         **settings: Those of `argparse.ArgumentParser`.
     """
 
-    def __init__(self, declare: Callable[["Parser"], None] | None = None, **settings: Any) -> None:
+    def __init__(self, declare: Callable[[Parser], None] | None = None, **settings: Any) -> None:
         # An abbreviation that works today would break when an option is added.
         super().__init__(allow_abbrev=False, **settings)
         self._declare = declare

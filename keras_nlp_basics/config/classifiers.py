@@ -4,9 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
-
-from typing_extensions import override
+from typing import Any, ClassVar, Literal, Self, override
 
 from keras_nlp_basics.config.options import config_class, option
 from keras_nlp_basics.config.shared import KerasConfig, Rates, TwoStepConfig, ngram_range

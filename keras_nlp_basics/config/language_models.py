@@ -2,9 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, Literal, NamedTuple, Self
-
-from typing_extensions import override
+from typing import Any, Literal, NamedTuple, Self, override
 
 from keras_nlp_basics.config.machine import available_memory
 from keras_nlp_basics.config.options import config_class, option

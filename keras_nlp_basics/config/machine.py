@@ -19,8 +19,7 @@ def available_cores() -> int:
     Returns:
         The cores that the process may run on, or its CPU quota rounded up if that is less.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *_cpu_quotas()])
+    return min([os.process_cpu_count() or 1, *_cpu_quotas()])
 
 
 def hold_tensorflow_to_quota() -> None:

@@ -6,13 +6,11 @@ import math
 import numbers
 import os
 from collections.abc import Iterator, Mapping
-from types import UnionType
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, dataclass_transform, get_args, get_origin
+from typing import Any, ClassVar, Literal, NamedTuple, Self, Union, dataclass_transform, get_args, get_origin
 
 from keras_nlp_basics.config.other_names import hint_for
 from keras_nlp_basics.errors import OptionError
 
-Class = TypeVar("Class")
 GIVEN_IN_PYTHON = "(given in Python)"  # What a config records for an object, such as vectors or an optimizer.
 _DESCRIPTIONS = {int: "a whole number", float: "a number", bool: "True or False", str: "a string"}
 _ACCEPTED: dict[type, type] = {int: numbers.Integral, float: numbers.Real, bool: bool, str: str}
@@ -119,7 +117,7 @@ class Option(NamedTuple):
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def config_class(declared: type[Class]) -> type[Class]:
+def config_class[Class](declared: type[Class]) -> type[Class]:
     """Make a class of options a frozen dataclass, whose arguments are keywords.
 
     Every command imports every config. Generating `==`, `hash` and `repr` for each would take half of that time, so
@@ -166,7 +164,7 @@ class Config:
         """
         for field in dataclasses.fields(cls):
             annotation: Any = field.type
-            if get_origin(annotation) in (Union, UnionType):  # with None
+            if get_origin(annotation) is Union:  # with None
                 annotation = get_args(annotation)[0]
             several = get_origin(annotation) is tuple
             if several:

@@ -1,8 +1,6 @@
 """The options of a training run that say nothing about the model."""
 
-from typing import Any
-
-from typing_extensions import override
+from typing import Any, override
 
 from keras_nlp_basics.config.options import Config, config_class, option
 

@@ -1,8 +1,6 @@
 """The options that several models share."""
 
-from typing import ClassVar, Literal, TypedDict
-
-from typing_extensions import override
+from typing import ClassVar, Literal, TypedDict, override
 
 from keras_nlp_basics.config.machine import available_cores
 from keras_nlp_basics.config.options import GIVEN_IN_PYTHON, config_class, option

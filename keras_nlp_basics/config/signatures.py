@@ -8,20 +8,19 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from keras_nlp_basics.config.options import Config, Option
 from keras_nlp_basics.config.other_names import hint_for
 from keras_nlp_basics.errors import OptionError, as_keywords
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 _OPTIONS_ENTRY = re.compile(r"^( +)\*\*\w+:.*\n(?:\1 +.*\n)*", re.MULTILINE)
 _WIDTH = 120
 
 
-def takes_options(*configs: type[Config], also: type[Config] = Config) -> Callable[[Function], Function]:
+def takes_options[Function: Callable[..., Any]](
+    *configs: type[Config], also: type[Config] = Config
+) -> Callable[[Function], Function]:
     """Spell out a function's `**options` in its signature and its docstring. Calls are not affected.
 
     Args:
@@ -53,7 +52,7 @@ def takes_options(*configs: type[Config], also: type[Config] = Config) -> Callab
     return decorate
 
 
-def takes_arguments_of(
+def takes_arguments_of[**Parameters, Result](
     other: Callable[Parameters, Any],
 ) -> Callable[[Callable[..., Result]], Callable[Parameters, Result]]:
     """Give a function the signature of the one to which it passes all its arguments. Calls are not affected.
@@ -72,7 +71,7 @@ def takes_arguments_of(
     return decorate
 
 
-def points_to_our_names(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def points_to_our_names[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Answer another tool's keyword with ours, in a method that has the same name in that tool.
 
     Args:

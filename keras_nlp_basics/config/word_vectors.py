@@ -2,9 +2,7 @@
 
 import dataclasses
 import math
-from typing import ClassVar, Literal, Self
-
-from typing_extensions import override
+from typing import ClassVar, Literal, Self, override
 
 from keras_nlp_basics.config.options import config_class, option
 from keras_nlp_basics.config.shared import Rates, TwoStepConfig, clamp, ngram_range

@@ -73,7 +73,7 @@ class Corpus:
         min_count: int | None = None,
         max_vocabulary: int | None = None,
         **reading: Unpack[ReadingOptions],
-    ) -> "Corpus":
+    ) -> "Corpus":  # `takes_options` reads this before the class exists.
         """Read a corpus, and choose its vocabulary or take another's.
 
         Args:
@@ -109,7 +109,7 @@ class Corpus:
         return corpus.restricted_to(corpus.frequent_words(min_count, max_vocabulary))
 
     @classmethod
-    def _encode_like(cls, data: Data, reader: Reader, like: HasVocabulary) -> "Corpus":
+    def _encode_like(cls, data: Data, reader: Reader, like: HasVocabulary) -> Corpus:
         if not isinstance(like, HasVocabulary):
             raise OptionError(f"`like` must be a Corpus or a trained model, not {like!r:.60}. A path needs knb.load.")
         words = like.vocabulary.words
@@ -120,7 +120,7 @@ class Corpus:
         return corpus.counted_as_sentences() if has_marks else corpus
 
     @classmethod
-    def read(cls, source: TokenStream, tokenizer: Tokenizer, folder: Path | None = None) -> "Corpus":
+    def read(cls, source: TokenStream, tokenizer: Tokenizer, folder: Path | None = None) -> Corpus:
         """Read a corpus, keeping every word.
 
         Args:
@@ -139,7 +139,7 @@ class Corpus:
         return cls.from_tokens(source.name, tokenizer, source.tokens(tokenizer), folder)
 
     @classmethod
-    def from_tokens(cls, name: str, tokenizer: Tokenizer, blocks: Iterable[Tokens], folder: Path | None) -> "Corpus":
+    def from_tokens(cls, name: str, tokenizer: Tokenizer, blocks: Iterable[Tokens], folder: Path | None) -> Corpus:
         """Number some tokens, keeping every word.
 
         Args:
@@ -187,7 +187,7 @@ class Corpus:
             )
         return chosen
 
-    def restricted_to(self, words: Sequence[str]) -> "Corpus":
+    def restricted_to(self, words: Sequence[str]) -> Corpus:
         """Renumber the corpus.
 
         Args:
@@ -204,7 +204,7 @@ class Corpus:
         min_count: int = CorpusConfig.min_count,
         threshold: float = WordVectorConfig.phrase_threshold,
         longest: int = WordVectorConfig.phrase_words,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Find phrases such as `secretary_of_state`, and make one token of each.
 
         Args:
@@ -229,7 +229,7 @@ class Corpus:
             )
         return self._joined(learn_phrases(self.ids, self.vocabulary, self.tokenizer, min_count, threshold, longest))
 
-    def with_unspaced_words(self, min_count: int = CorpusConfig.min_count) -> "Corpus":
+    def with_unspaced_words(self, min_count: int = CorpusConfig.min_count) -> Corpus:
         """Find the words of scripts without spaces, such as Japanese, Chinese and Thai, and make one token of each.
 
         Args:
@@ -248,7 +248,7 @@ class Corpus:
             return self
         return self._joined(learn_unspaced_words(self.ids, self.vocabulary, self.tokenizer, min_count))
 
-    def _joined(self, phrases: Phrases) -> "Corpus":
+    def _joined(self, phrases: Phrases) -> Corpus:
         """The corpus with more phrases, which share no token with those that it has."""
         if not phrases:
             return self
@@ -261,7 +261,7 @@ class Corpus:
         tokens_saved = len(self.ids) - len(joined.ids)
         return Corpus(self.name, tokenizer, joined.vocabulary, joined.ids, self.words - tokens_saved)
 
-    def as_sentences(self, words: Sequence[str] | None = None) -> "Corpus":
+    def as_sentences(self, words: Sequence[str] | None = None) -> Corpus:
         """Renumber the corpus as language models need it.
 
         Args:
@@ -272,7 +272,7 @@ class Corpus:
         """
         return self.restricted_to(with_marks(self.vocabulary.words if words is None else words)).counted_as_sentences()
 
-    def counted_as_sentences(self) -> "Corpus":
+    def counted_as_sentences(self) -> Corpus:
         """Give `<unk>`, `<s>` and `</s>`, which start the vocabulary, the counts with which they are predicted.
 
         Returns:
@@ -285,7 +285,7 @@ class Corpus:
         counts[END] = self.ids.lines
         return self
 
-    def shard(self, index: int, count: int) -> "Corpus":
+    def shard(self, index: int, count: int) -> Corpus:
         """Take one of several stretches of about the same length.
 
         Args:
@@ -313,7 +313,7 @@ class Corpus:
             total = zlib.crc32(ids.data, total)
         return total
 
-    def rewritten(self, words: Sequence[str], blocks: Iterable[np.ndarray]) -> "Corpus":
+    def rewritten(self, words: Sequence[str], blocks: Iterable[np.ndarray]) -> Corpus:
         """Make a corpus of other ids, with this one's name and tokenizer.
 
         Args:

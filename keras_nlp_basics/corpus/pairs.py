@@ -26,7 +26,7 @@ class PairCounts:
         self.counts = counts
 
     @classmethod
-    def count(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> "PairCounts":
+    def count(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> PairCounts:
         """Count pairs in bounded memory.
 
         Args:
@@ -51,7 +51,7 @@ class PairCounts:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def only(self, kept: np.ndarray) -> "PairCounts":
+    def only(self, kept: np.ndarray) -> PairCounts:
         """Leave out some pairs.
 
         Args:

@@ -167,7 +167,7 @@ class _Label(NamedTuple):
     right: float
     height: float
 
-    def covers(self, other: "_Label") -> bool:
+    def covers(self, other: _Label) -> bool:
         level = abs(self.height - other.height) <= _LABEL_HEIGHT
         return level and self.left <= other.right and other.left <= self.right
 

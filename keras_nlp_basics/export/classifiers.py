@@ -1,9 +1,10 @@
 """A classifier as a Keras model of raw strings, and as a SavedModel."""
 
+from typing import override
+
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics import layers
 from keras_nlp_basics.classification.network import Network

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics import layers
 from keras_nlp_basics.config.serving import TOP

@@ -1,11 +1,11 @@
 """Word vectors as a Keras model of raw strings, and as a SavedModel."""
 
 from collections.abc import Sequence
+from typing import override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics import layers
 from keras_nlp_basics.config.serving import TOP

@@ -22,7 +22,7 @@ class Bags(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def from_matrix(cls, matrix: np.ndarray) -> "Bags":
+    def from_matrix(cls, matrix: np.ndarray) -> Bags:
         """Keep the numbers of a matrix that are not zero.
 
         Args:
@@ -36,7 +36,7 @@ class Bags(NamedTuple):
         return cls(starts_of(present.sum(axis=1)), ids, matrix[present].astype(np.float32))
 
     @classmethod
-    def join(cls, parts: Sequence["Bags"]) -> "Bags":
+    def join(cls, parts: Sequence[Bags]) -> Bags:
         """Put several runs of bags one after another.
 
         Args:
@@ -61,7 +61,7 @@ class Bags(NamedTuple):
         """The number of features in each bag."""
         return np.diff(self.starts)
 
-    def take(self, rows: np.ndarray) -> "Bags":
+    def take(self, rows: np.ndarray) -> Bags:
         """Copy some of the bags.
 
         Args:
@@ -73,7 +73,7 @@ class Bags(NamedTuple):
         starts = starts_of(self.starts[rows + 1] - self.starts[rows])
         return Bags(starts, take_runs(self.starts, self.ids, rows), take_runs(self.starts, self.values, rows))
 
-    def where(self, kept: np.ndarray) -> "Bags":
+    def where(self, kept: np.ndarray) -> Bags:
         """Drop some of the features from their bags.
 
         Args:
@@ -84,7 +84,7 @@ class Bags(NamedTuple):
         """
         return Bags(starts_of(kept)[self.starts], self.ids[kept], self.values[kept])
 
-    def weighted(self, scales: np.ndarray, frequency: bool) -> "Bags":
+    def weighted(self, scales: np.ndarray, frequency: bool) -> Bags:
         """Turn counts into weights, and scale each bag to length 1.
 
         Args:

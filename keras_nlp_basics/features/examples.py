@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+    def join(cls, parts: Sequence[Examples]) -> Examples:
         """Put several runs of records one after another.
 
         Args:
@@ -45,7 +45,7 @@ class Examples(NamedTuple):
         """The number of records."""
         return len(self.labels)
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         """Copy some of the records.
 
         Args:
@@ -56,7 +56,7 @@ class Examples(NamedTuple):
         """
         return Examples(self.bags.take(rows), self.labels[rows], self.weights[rows])
 
-    def weighted(self, scales: np.ndarray, frequency: bool) -> "Examples":
+    def weighted(self, scales: np.ndarray, frequency: bool) -> Examples:
         """Turn counts of features into weights, as `Bags.weighted` does.
 
         Args:
@@ -98,7 +98,7 @@ class ExampleFile:
     def __iter__(self) -> Iterator[Examples]:
         return map(self.__getitem__, range(len(self.sizes)))
 
-    def repeated(self, times: int) -> "ExampleFile":
+    def repeated(self, times: int) -> ExampleFile:
         """List every bucket several times, without copying it.
 
         Args:
@@ -112,7 +112,7 @@ class ExampleFile:
         view.sizes = np.tile(self.sizes, times)
         return view
 
-    def shard(self, index: int, count: int) -> "ExampleFile":
+    def shard(self, index: int, count: int) -> ExampleFile:
         """Take one replica's share of every bucket. With fewer records than replicas, a record serves several.
 
         Args:

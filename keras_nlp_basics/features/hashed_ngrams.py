@@ -138,7 +138,7 @@ class HashedNgrams:
         sums, counts = self.sums(words)
         return sums / np.maximum(counts, 1).astype(np.float32)[:, None], counts > 0
 
-    def rotated(self, rotation: np.ndarray) -> "HashedNgrams":
+    def rotated(self, rotation: np.ndarray) -> HashedNgrams:
         """Turn every vector.
 
         Args:

@@ -47,7 +47,7 @@ class LabelledLines(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "LabelledLines":
+    def take(self, rows: np.ndarray) -> LabelledLines:
         """Copy some of the records.
 
         Args:

@@ -48,7 +48,7 @@ class MeanVectors(NamedTuple):
     features: int
 
     @classmethod
-    def fit(cls, directions: np.ndarray, scales: np.ndarray, sample: Bags, length: float) -> "MeanVectors":
+    def fit(cls, directions: np.ndarray, scales: np.ndarray, sample: Bags, length: float) -> MeanVectors:
         """Choose the factors and the centre.
 
         Args:

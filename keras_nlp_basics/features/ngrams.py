@@ -127,7 +127,7 @@ class Features:
         return self.keys & (1 << SYMBOL_BITS) - 1
 
     @classmethod
-    def learn(cls, blocks: Iterable[Tokens], vocabulary: Vocabulary, lengths: Lengths) -> tuple["Features", np.ndarray]:
+    def learn(cls, blocks: Iterable[Tokens], vocabulary: Vocabulary, lengths: Lengths) -> tuple[Features, np.ndarray]:
         """Find and count the n-grams of some lines, in bounded memory.
 
         Whenever the table is full, its rarer half is forgotten, but for single words. So there is always room for
@@ -163,7 +163,7 @@ class Features:
                 np.add.at(counts, stream.found[stream.found >= 0], 1)
         return cls(vocabulary, lengths, keys[:size]), counts[:size]
 
-    def _commoner_half(self, counts: np.ndarray) -> tuple["Features", np.ndarray]:
+    def _commoner_half(self, counts: np.ndarray) -> tuple[Features, np.ndarray]:
         favoured = np.where(self.prefixes == WORD_ROOT, counts + counts.max(), counts)
         kept = self._commonest_ids(favoured, 1, _MOST_COUNTED // 2)
         return self.only(kept), counts[kept]
@@ -179,7 +179,7 @@ class Features:
             kept[shortest_first[: most - np.count_nonzero(kept)]] = True
         return np.flatnonzero(kept)
 
-    def commonest(self, counts: np.ndarray, min_count: int, most: int) -> "Features":
+    def commonest(self, counts: np.ndarray, min_count: int, most: int) -> Features:
         """Keep the most frequent n-grams.
 
         Args:
@@ -192,7 +192,7 @@ class Features:
         """
         return self.only(self._commonest_ids(counts, min_count, most))
 
-    def only(self, ids: np.ndarray) -> "Features":
+    def only(self, ids: np.ndarray) -> Features:
         """Keep some n-grams, and number them anew.
 
         Args:
@@ -206,7 +206,7 @@ class Features:
         new_ids[[WORD_ROOT, CHARACTER_ROOT]] = WORD_ROOT, CHARACTER_ROOT
         return Features(self.vocabulary, self.lengths, keys_of(new_ids[self.prefixes[ids]], self.symbols[ids]))
 
-    def after_words(self, count: int) -> "Features":
+    def after_words(self, count: int) -> Features:
         """Make the vocabulary's first words the first features, whether or not they were features before.
 
         Args:

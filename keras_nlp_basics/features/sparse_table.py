@@ -22,7 +22,7 @@ class SparseTable(NamedTuple):
     width: int
 
     @classmethod
-    def full(cls, matrix: np.ndarray) -> "SparseTable":
+    def full(cls, matrix: np.ndarray) -> SparseTable:
         """Hold every cell of a matrix, zeros too.
 
         Args:
@@ -45,7 +45,7 @@ class SparseTable(NamedTuple):
         """`[cells]`, in the order of `rows.values`."""
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.rows.lengths)
 
-    def with_cells(self, cells: np.ndarray) -> "SparseTable":
+    def with_cells(self, cells: np.ndarray) -> SparseTable:
         """Put other numbers in the same places.
 
         Args:
@@ -56,7 +56,7 @@ class SparseTable(NamedTuple):
         """
         return SparseTable(self.rows._replace(values=cells), self.width)
 
-    def where(self, kept: np.ndarray) -> "SparseTable":
+    def where(self, kept: np.ndarray) -> SparseTable:
         """Drop some cells.
 
         Args:
@@ -67,7 +67,7 @@ class SparseTable(NamedTuple):
         """
         return SparseTable(self.rows.where(kept), self.width)
 
-    def take(self, rows: np.ndarray) -> "SparseTable":
+    def take(self, rows: np.ndarray) -> SparseTable:
         """Copy some rows.
 
         Args:
@@ -78,7 +78,7 @@ class SparseTable(NamedTuple):
         """
         return SparseTable(self.rows.take(rows), self.width)
 
-    def followed_by(self, other: "SparseTable") -> "SparseTable":
+    def followed_by(self, other: SparseTable) -> SparseTable:
         """Append the rows of a table of the same width.
 
         Args:

@@ -53,7 +53,7 @@ class Subwords(NamedTuple):
     table: np.ndarray
 
     @classmethod
-    def from_trained(cls, features: Features, parts: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, "Subwords"]:
+    def from_trained(cls, features: Features, parts: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, Subwords]:
         """Take apart the table that training made.
 
         Args:
@@ -82,7 +82,7 @@ class Subwords(NamedTuple):
         bags = _ngrams_of(words, self.features)
         return _means(bags.starts, bags.ids, self.table), bags.lengths > 0
 
-    def rotated(self, rotation: np.ndarray) -> "Subwords":
+    def rotated(self, rotation: np.ndarray) -> Subwords:
         """Turn every vector.
 
         Args:

@@ -2,10 +2,9 @@
 
 from abc import abstractmethod
 from itertools import pairwise
-from typing import Any, Unpack
+from typing import Any, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.classifiers import ClassifierConfig
 from keras_nlp_basics.config.keywords import LabelledReadingOptions

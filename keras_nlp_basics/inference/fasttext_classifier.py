@@ -4,10 +4,9 @@ from collections import deque
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.features.token_cache import TokenCaches, new_dictionary

@@ -1,9 +1,7 @@
 """Word vectors that fastText trained, with the hashed n-grams that give any word a vector."""
 
 from pathlib import Path
-from typing import Any, Self
-
-from typing_extensions import override
+from typing import Any, Self, override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.features.hashed_ngrams import HashedNgrams

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.keywords import ReadingOptions
 from keras_nlp_basics.config.reading import ReadingConfig

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
@@ -38,7 +38,6 @@ from keras_nlp_basics.text.vocabulary import Vocabulary
 from keras_nlp_basics.text.written_words import printable
 from keras_nlp_basics.threads import map_ahead, usual_threads
 
-Answer = TypeVar("Answer")
 _PROJECTOR_WORDS = 5000
 _FEW_WORDS = 1000
 _CHARACTERS_A_BATCH = 1 << 17
@@ -60,7 +59,7 @@ class Model(ABC):
 
     noun: ClassVar[str] = "a model"  # what an error calls the family
     exportable: ClassVar[bool] = True  # whether it has a SavedModel
-    importer: ClassVar[Callable[..., "Model"]]  # `import_file`, which needs every family and so sets this itself
+    importer: ClassVar[Callable[..., Model]]  # `import_file`, which needs every family and so sets this itself
     _packs_vocabulary = False  # whether its words are stored compressed
     _largest_batch = _CHARACTERS_A_BATCH  # in characters; a batch grows to this if every thread still gets one
 
@@ -205,7 +204,9 @@ class Model(ABC):
     def _query_reader(self) -> Reader:
         return replace(self.reader(), queries=True)
 
-    def in_batches(self, answer: Callable[[list[str]], Answer], data: Data, threads: int | None = None) -> list[Answer]:
+    def in_batches[Answer](
+        self, answer: Callable[[list[str]], Answer], data: Data, threads: int | None = None
+    ) -> list[Answer]:
         """Answer a query batch by batch, on several threads.
 
         Args:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.forks import check_tensorflow_can_run

@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.classification.parts import ClassifierParts
 from keras_nlp_basics.classification.scores import probabilities_of, sigmoid

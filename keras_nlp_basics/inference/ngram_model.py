@@ -4,10 +4,9 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.keywords import ReadingOptions
 from keras_nlp_basics.config.reading import ReadingConfig

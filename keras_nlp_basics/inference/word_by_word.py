@@ -99,7 +99,7 @@ class NextWordModel(Model):
             log10_probability = float(np.log10(self.probability(memory, index)))
         return log10_probability, None, self.advance(memory, [index])
 
-    def start(self, prefix: str = "", *, marks: bool = True, bos: bool = True) -> "State":
+    def start(self, prefix: str = "", *, marks: bool = True, bos: bool = True) -> State:
         """Begin to score word by word.
 
         Args:
@@ -164,7 +164,7 @@ class State:
     def __hash__(self) -> int:
         return hash(self.memory)
 
-    def score(self, word: str | int) -> tuple[float, "State"]:
+    def score(self, word: str | int) -> tuple[float, State]:
         """Score the next word.
 
         Args:
@@ -196,7 +196,7 @@ class State:
         """
         return self.model.distribution(self.memory)
 
-    def after(self, index: int) -> "State":
+    def after(self, index: int) -> State:
         """Go on by one word without scoring it.
 
         Args:

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.options import check_encoding, check_top
 from keras_nlp_basics.config.signatures import points_to_our_names
@@ -413,7 +412,7 @@ class WordVectors(Model):
         tokens = split_records(self.tokenizer, texts)
         return mean_vectors(tokens, len(texts), self.vocabulary, self.vectors, self.subwords)
 
-    def aligned_to(self, other: "WordVectors") -> Self:
+    def aligned_to(self, other: WordVectors) -> Self:
         """Rotate these vectors into another model's space, by the words that the two share.
 
         A vector of the result can be compared with one of `other`. Within the model, no cosine changes.
@@ -449,7 +448,7 @@ class WordVectors(Model):
         subwords = None if self._subwords is None else self._subwords.rotated(alignment.rotation)
         return type(self)(self.tokenizer, self.vocabulary, origin, target, context, self.matrix, subwords)
 
-    def most_moved(self, other: "WordVectors", top: int = 10, min_count: int = MOVED_MIN_COUNT) -> Neighbours:
+    def most_moved(self, other: WordVectors, top: int = 10, min_count: int = MOVED_MIN_COUNT) -> Neighbours:
         """Find the shared words whose vectors differ most between two models, once they are aligned.
 
         Args:
@@ -472,7 +471,7 @@ class WordVectors(Model):
         furthest = highest(distances, top)
         return list(zip(self.named(rows[furthest]), distances[furthest].tolist(), strict=True))
 
-    def _alignment(self, other: "WordVectors") -> Alignment:
+    def _alignment(self, other: WordVectors) -> Alignment:
         if not isinstance(other, WordVectors):
             raise OptionError(f"expected WordVectors, not {other!r:.60}. For a path, use WordVectors.load.")
         return align(self.units, other.units, other.find_all(self.words))

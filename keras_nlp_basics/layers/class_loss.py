@@ -1,10 +1,9 @@
 """The cost of a classifier's scores."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Shape, Tensor, serializable
 

@@ -1,10 +1,9 @@
 """A classifier's last step."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, serializable
 

@@ -1,10 +1,9 @@
 """CBOW's hidden layer."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Tensor, mean_with_whole_gradient, serializable
 

@@ -1,9 +1,8 @@
 """The weighted sum of a table's rows, for each record."""
 
-from typing import Any
+from typing import Any, override
 
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, records_of, serializable
 from keras_nlp_basics.layers.lookup import Lookup

@@ -1,11 +1,10 @@
 """`Bags.weighted` as a layer."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, add_array, gather_rows, records_of, serializable
 

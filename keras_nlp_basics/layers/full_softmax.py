@@ -1,7 +1,8 @@
 """The softmax over the whole vocabulary, which the other losses approximate."""
 
+from typing import override
+
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor, serializable
 from keras_nlp_basics.layers.output_layer import OutputLayer

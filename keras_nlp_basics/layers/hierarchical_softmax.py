@@ -1,7 +1,8 @@
 """Hierarchical softmax, after Morin and Bengio (2005), on word2vec's Huffman tree."""
 
+from typing import override
+
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.corpus.frequencies import huffman_paths
 from keras_nlp_basics.layers.common import Shape, Tensor, add_array, gather_rows, serializable

@@ -1,10 +1,9 @@
 """An embedding table whose steps cost nothing for the rows that they do not touch."""
 
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, gather_rows, sequence_mask, serializable
 

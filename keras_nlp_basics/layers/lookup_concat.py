@@ -1,7 +1,8 @@
 """The input layer of a feed-forward language model."""
 
+from typing import override
+
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Shape, Tensor, serializable
 from keras_nlp_basics.layers.lookup import Lookup

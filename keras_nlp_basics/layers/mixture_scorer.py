@@ -1,12 +1,11 @@
 """A mixture of language models as a layer."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, add_array, gather_rows, serializable
 from keras_nlp_basics.layers.scorer import Scorer

@@ -1,6 +1,6 @@
 """Negative sampling, after Mikolov et al. (2013)."""
 
-from typing_extensions import override
+from typing import override
 
 from keras_nlp_basics.layers.common import Tensor, serializable
 from keras_nlp_basics.layers.output_layer import OutputLayer, against_noise, logistic_loss

@@ -1,10 +1,9 @@
 """A neural language model as a layer."""
 
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import PADDING, Config, serializable
 from keras_nlp_basics.layers.output_layer import OutputLayer

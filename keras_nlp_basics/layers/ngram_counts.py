@@ -1,12 +1,11 @@
 """`features.ngrams` as a layer."""
 
 import base64
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.features.ngrams import Features, Lengths
 from keras_nlp_basics.kernels.features import CHARACTER_ROOT, PREFIX_OFFSET, WORD_ROOT

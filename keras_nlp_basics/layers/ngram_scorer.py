@@ -1,11 +1,10 @@
 """`ngrams.trie` as a layer."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, serializable
 from keras_nlp_basics.layers.graph_ops import previous

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.corpus.frequencies import noise_distribution
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, add_array, gather_rows, serializable

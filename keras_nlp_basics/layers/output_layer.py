@@ -1,12 +1,11 @@
 """The calling convention of every layer that predicts a word from a hidden vector."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, gather_rows
 from keras_nlp_basics.layers.sample_weights import sample_weight_would_be_lost

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, override
 
 import keras
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, serializable
 

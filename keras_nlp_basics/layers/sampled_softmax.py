@@ -1,12 +1,11 @@
 """A softmax that trains on a sample of the vocabulary, after Bengio and Senécal (2008)."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.corpus.frequencies import noise_distribution
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, add_array, gather_rows, serializable

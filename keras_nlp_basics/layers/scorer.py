@@ -1,10 +1,10 @@
 """What a language model's layer answers."""
 
 import math
+from typing import override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.layers.graph_ops import previous

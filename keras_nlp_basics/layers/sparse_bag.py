@@ -1,12 +1,11 @@
 """`EmbeddingBag` for a table that holds only some of its cells."""
 
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.features.bags import starts_of
 from keras_nlp_basics.features.sparse_table import SparseTable

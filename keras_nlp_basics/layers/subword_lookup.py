@@ -1,10 +1,9 @@
 """A word's vector as the mean of its own row and those of its character n-grams."""
 
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import (
     PADDING,

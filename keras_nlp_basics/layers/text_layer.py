@@ -1,10 +1,9 @@
 """The base of the layers that work on strings and ragged tensors."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 

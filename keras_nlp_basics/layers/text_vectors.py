@@ -1,11 +1,10 @@
 """Trained word vectors as the first layer of another model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, sequence_mask, serializable
 from keras_nlp_basics.layers.token_vectors import TokenVectors

@@ -1,10 +1,9 @@
 """From something for each token to something for each text."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Tensor, serializable
 from keras_nlp_basics.layers.text_layer import TextLayer

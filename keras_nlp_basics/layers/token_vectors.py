@@ -1,12 +1,11 @@
 """Word vectors, with any subwords, as a layer."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.features.subwords import Subwords
 from keras_nlp_basics.layers.common import Config, Tensor, gather_rows, records_of, serializable

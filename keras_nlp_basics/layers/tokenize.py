@@ -1,10 +1,9 @@
 """The tokenizer as a layer."""
 
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Tensor, serializable
 from keras_nlp_basics.layers.graph_tokenizer import GraphTokenizer

@@ -2,11 +2,10 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Config, Shape, Tensor, serializable
 from keras_nlp_basics.layers.cudnn import without_cudnn

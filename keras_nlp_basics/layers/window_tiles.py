@@ -1,11 +1,10 @@
 """Windows as small dense blocks, so that scoring them is a matrix product and not a gather for each pair."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 from keras import ops
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import PADDING, Config, Tensor, serializable
 

@@ -1,12 +1,11 @@
 """The vocabulary as a layer."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import PADDING, Config, Tensor, serializable
 from keras_nlp_basics.layers.graph_encoder import GraphEncoder

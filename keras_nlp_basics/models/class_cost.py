@@ -1,9 +1,8 @@
 """The Keras loss of the classifiers."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
-from typing_extensions import override
 
 from keras_nlp_basics.layers.class_loss import check_cost, record_costs
 from keras_nlp_basics.layers.common import Tensor, serializable

@@ -37,7 +37,7 @@ def portable(network: keras.Model) -> keras.Model:
 def _is_foreign(layer: keras.layers.Layer) -> bool:
     try:
         return bool(foreign_classes(keras.saving.serialize_keras_object(layer)))
-    except (NotImplementedError, TypeError):  # It has no `get_config`, or something in that has none.
+    except NotImplementedError, TypeError:  # It has no `get_config`, or something in that has none.
         return True
 
 

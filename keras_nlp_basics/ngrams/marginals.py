@@ -40,7 +40,7 @@ class Marginals(NamedTuple):
         """
         return self.ending[length] / (self.following[length - 1][order.parents] + TINY)
 
-    def select(self, kept: list[np.ndarray]) -> "Marginals":
+    def select(self, kept: list[np.ndarray]) -> Marginals:
         """Leave some n-grams out.
 
         Args:

@@ -52,7 +52,7 @@ class Trie:
     interpolated: bool
 
     @classmethod
-    def from_cells(cls, cells: np.ndarray, sizes: list[int], interpolated: bool) -> "Trie":
+    def from_cells(cls, cells: np.ndarray, sizes: list[int], interpolated: bool) -> Trie:
         """View one array as the levels of a trie.
 
         Args:

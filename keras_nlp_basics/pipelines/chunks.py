@@ -91,8 +91,8 @@ def epochs_of(
 ) -> tf.data.Dataset:
     """Make a dataset whose every pass is the next epoch.
 
-    `Dataset.from_generator` would do, but on Python 3.11 it sets malloc to map every large block afresh, for the whole
-    process. The page faults then halve the speed of training.
+    `Dataset.from_generator` would do, but it sets malloc's `M_TRIM_THRESHOLD` for the whole process, after which every
+    large block is mapped afresh. The page faults then halve the speed of training.
 
     Args:
         stacks: Given an epoch's randomness, yields its batches in stacks: each column has an extra first axis.

@@ -57,7 +57,7 @@ def _tables(batches: Iterable[Any], schema: Any, name: str) -> Iterator[ColumnTa
 
     try:
         class_names = find_class_names(json.loads(schema.metadata[b"huggingface"])["info"]["features"])
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         class_names = {}
 
     def table(batch: Any, first: int) -> ColumnTable:

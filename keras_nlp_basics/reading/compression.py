@@ -4,18 +4,13 @@ import bz2
 import gzip
 import lzma
 import os
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from functools import partial
 from pathlib import PurePath
 from typing import Any
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # What a damaged or cut file raises.
 READ_ERRORS = OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile

@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any, cast, override
 
 import orjson
-from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.reading.files import split_lines
@@ -37,7 +36,7 @@ def _as_object(line: str) -> dict[str, Any] | None:
     try:
         # Files that were joined may each have brought a byte-order mark.
         record = _parse(line.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) else None
 

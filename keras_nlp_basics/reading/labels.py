@@ -217,7 +217,7 @@ def _parse_list(text: str) -> tuple[Any, ...] | str:
         return text
     try:
         return tuple(ast.literal_eval(item) for item in _WRITTEN_ITEM.findall(text))
-    except (ValueError, SyntaxError):  # A number such as 007, or a broken escape
+    except ValueError, SyntaxError:  # A number such as 007, or a broken escape
         return text
 
 

@@ -245,7 +245,7 @@ def _pair_table(numbers: range, records: list[Any], size: int) -> TextTable:
 
 def _row_tables(records: Iterable[Any], class_names: dict[str, list[str]]) -> Iterator[Table]:
     for numbers, batch in numbered_batches(records):
-        rows = list(map(_as_row, numbers, batch))
+        rows = list(map(_as_row, numbers, batch, strict=True))
         yield RowTable(name=NAME, unit="record", numbers=numbers, records=rows, class_names=class_names)
 
 

@@ -4,14 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
-
-from typing_extensions import override
+from typing import Any, NamedTuple, override
 
 from keras_nlp_basics.reading.arrays import as_list
 from keras_nlp_basics.reading.columns import match_name
 
-Item = TypeVar("Item")
 ROWS_A_BATCH = 2048
 ABSENT: Any = object()  # stands for a field that a record does not have
 
@@ -221,7 +218,7 @@ def field_names(record: Mapping[str, Any], depth: int = 3) -> list[str]:
     return names
 
 
-def numbered_batches(records: Iterable[Item]) -> Iterator[tuple[range, list[Item]]]:
+def numbered_batches[Item](records: Iterable[Item]) -> Iterator[tuple[range, list[Item]]]:
     """Group records into batches.
 
     Args:

@@ -44,5 +44,5 @@ def _as_number(cell: Any) -> float:
         cell = cell.replace(",", ".")
     try:
         return float(cell)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan

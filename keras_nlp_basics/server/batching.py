@@ -43,7 +43,7 @@ class _Request:
     signature: Signature
     instances: list[Any]
     client_has_left: Callable[[], bool]
-    answer: "asyncio.Future[list[Row]]"
+    answer: asyncio.Future[list[Row]]
     rows: list[Row] = field(default_factory=list)  # for the instances that have been answered so far
 
 
@@ -107,7 +107,7 @@ class Batcher:
         beside: Another queue on the same event loop, whose requests a call must not keep waiting either.
     """
 
-    def __init__(self, depth: int, threads: int, beside: "Batcher | None" = None) -> None:
+    def __init__(self, depth: int, threads: int, beside: Batcher | None = None) -> None:
         self._depth = depth
         self._threads = threads
         self._queue: deque[_Request] = deque()

@@ -4,9 +4,8 @@ This is the one place that relies on the inside of uvicorn.
 """
 
 import asyncio
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
-from typing_extensions import override
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from keras_nlp_basics.server.protocol import to_json

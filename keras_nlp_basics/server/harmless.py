@@ -26,7 +26,7 @@ def harmless_graph(folder: Path) -> Any:
         raise DataError(f"{folder} holds a link or a device, and a model must hold its own files.")
     try:
         (graph,) = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
-    except (OSError, DecodeError, ValueError):
+    except OSError, DecodeError, ValueError:
         raise DataError(f"{folder} holds no whole SavedModel. Write a new one with `knb export`.") from None
     objects = graph.object_graph_def.nodes
     has_assets = graph.asset_file_def or any(node.WhichOneof("kind") == "asset" for node in objects)

@@ -171,7 +171,7 @@ class ModelDirectory:
         except _FAULTS:
             return False
 
-    def part(self, name: str) -> "ModelDirectory":
+    def part(self, name: str) -> ModelDirectory:
         """Open a model that is kept inside this one, from the same snapshot.
 
         Args:

@@ -79,7 +79,7 @@ def read_fasttext(path: PathLike, limit: int | None = None) -> tuple[FastTextPar
         if limit is not None:
             raise OptionError(f"--limit is for word vectors, and {path} is a classifier.")
         return _classifier(path, layout), layout.options
-    except (DataError, OptionError):
+    except DataError, OptionError:
         raise
     except ValueError as error:
         cause = str(error) if str(error).endswith("?") else f"{error}."

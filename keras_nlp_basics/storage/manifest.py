@@ -32,7 +32,7 @@ def is_model(path: PathLike) -> bool:
     """
     try:
         return bool(json.loads(Path(path, MANIFEST).read_bytes())["made_by"] == _MAKER)
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         return False
 
 
@@ -51,7 +51,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         own_files(folder, manifest)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise DataError(f"{folder / MANIFEST} is damaged, so nothing tells the model's files from yours.") from None
     return manifest
 

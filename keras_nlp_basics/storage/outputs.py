@@ -65,7 +65,7 @@ def check_standard_output(inputs: Iterable[PathLike]) -> None:
     """
     try:
         status = os.fstat(sys.stdout.fileno())
-    except (OSError, ValueError):  # It is no file, as in a notebook.
+    except OSError, ValueError:  # It is no file, as in a notebook.
         return
     if stat.S_ISREG(status.st_mode):
         _check_not_input(status, "standard output", inputs)
@@ -75,7 +75,7 @@ def _check_not_input(output: os.stat_result, name: str, inputs: Iterable[PathLik
     for source in inputs:
         try:
             status = os.stat(sys.stdin.fileno() if source == STANDARD_INPUT else source)
-        except (OSError, ValueError):  # It is no file, or the reader will say what is wrong with it.
+        except OSError, ValueError:  # It is no file, or the reader will say what is wrong with it.
             continue
         if os.path.samestat(status, output):
             raise DataError(f"{name} is also the input {display_name(source)}. Write somewhere else.")

@@ -138,7 +138,7 @@ def _listed_files(version: Path) -> dict[str, object]:
         return {}
     try:
         files = json.loads(listing.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         files = None
     if not isinstance(files, dict) or not all(map(stays_inside, files)):
         raise DataError(f"{listing} is damaged: it is not a list of files.")

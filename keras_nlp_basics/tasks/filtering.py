@@ -6,11 +6,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import fields
-from itertools import accumulate, islice, pairwise, starmap
-from typing import IO, Any, NamedTuple, Unpack
+from itertools import accumulate, batched, pairwise, starmap
+from typing import IO, Any, NamedTuple, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.keywords import FilterAndReadingOptions, FilterOptions
 from keras_nlp_basics.config.reading import ReadingConfig
@@ -37,7 +36,7 @@ class _Judged(NamedTuple):
     perplexity: np.ndarray  # of each record; NaN if it is empty or mostly unknown
     is_empty: np.ndarray
 
-    def between(self, start: int, stop: int) -> "_Judged":
+    def between(self, start: int, stop: int) -> _Judged:
         return _Judged(self.perplexity[start:stop], self.is_empty[start:stop])
 
 
@@ -189,7 +188,7 @@ class _FilterJob(Job):
     def _judged_batches(self, number: int, part: Any) -> Iterator[tuple[Records, _Judged]]:
         batches = self._read(number, part)
         group_size = _BATCHES_JUDGED_TOGETHER if _is_file(part) else 1  # Whoever feeds a pipe may be waiting.
-        while group := list(islice(batches, group_size)):
+        for group in batched(batches, group_size, strict=False):
             judged = _judge(self._model, [text for records in group for text in records.texts], self._config)
             bounds = pairwise(accumulate((len(records.texts) for records in group), initial=0))
             yield from zip(group, starmap(judged.between, bounds), strict=True)

@@ -1,9 +1,7 @@
 """Writing a classifier's answer for each record."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
-
-from typing_extensions import override
+from typing import Any, Unpack, override
 
 from keras_nlp_basics.config.keywords import ReadingOptions
 from keras_nlp_basics.config.options import check_top
@@ -77,14 +75,14 @@ class _LabellingJob(AnsweringJob):
             "label": [predicted[0][0] if predicted else None for _, predicted in found],
             "probability": [round(probability, _DECIMALS) for _, probability in best],
         }
-        lines = map(_pair_as_text, answers["label"], answers["probability"])
+        lines = map(_pair_as_text, answers["label"], answers["probability"], strict=True)
         if self._top or self._model.multi_label:
             # `--top` alone lists that many labels, however unlikely.
             least = self._threshold or 0
             listed = [[pair for pair in ranking if pair[1] >= least] if self._top else own for ranking, own in found]
             answers["predicted"] = [[label for label, _ in pairs] for pairs in listed]
             answers["probabilities"] = [[round(probability, _DECIMALS) for _, probability in pairs] for pairs in listed]
-            lines = map(_ranking_as_text, answers["predicted"], answers["probabilities"])
+            lines = map(_ranking_as_text, answers["predicted"], answers["probabilities"], strict=True)
         return Rows(records.table, range(len(found)), self.keep, answers, _TYPES, lines)
 
 
@@ -93,4 +91,4 @@ def _pair_as_text(label: str | None, probability: float) -> str:
 
 
 def _ranking_as_text(labels: list[str], probabilities: list[float]) -> str:
-    return "\t".join(map(_pair_as_text, labels, probabilities))
+    return "\t".join(map(_pair_as_text, labels, probabilities, strict=True))

@@ -92,7 +92,7 @@ def _as_candidates(model: LanguageModel, data: Data) -> list[Candidate]:
         for index, score in enumerate(scores):
             if not isinstance(score, Real) or math.isnan(score):
                 raise DataError(f"{records.table.place(index)} has the score {score!r:.40}, which is not a number.")
-        candidates += map(Candidate, ids.cells, records.texts, scores)
+        candidates += map(Candidate, ids.cells, records.texts, scores, strict=True)
     return candidates
 
 
@@ -114,7 +114,7 @@ def read_candidates(path: PathLike, encoding: str = "utf-8") -> Iterator[Candida
             continue
         try:
             yield _candidate(line)
-        except (ValueError, KeyError, TypeError, csv.Error):
+        except ValueError, KeyError, TypeError, csv.Error:
             place = f"{display_name(path)}, line {number}"
             raise DataError(f"{place}, is not an id, a text and a score: {line[:60]!r}.") from None
 

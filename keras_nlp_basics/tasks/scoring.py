@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, Unpack
+from typing import Any, Unpack, override
 
 import numpy as np
-from typing_extensions import override
 
 from keras_nlp_basics.config.keywords import ReadingOptions
 from keras_nlp_basics.config.reading import ReadingConfig
@@ -87,12 +86,15 @@ class _ScoringJob(AnsweringJob):
 
     def _record_rows(self, records: Records, scores: Scores, tokens: list[Surprisals] | None) -> Rows:
         answers = {name: getattr(scores, name).tolist() for name in _SCORE_TYPES}
-        lines: Iterator[str] = map("{:.6f}\t{:.2f}\t{}\t{}".format, *answers.values())
+        lines: Iterator[str] = map("{:.6f}\t{:.2f}\t{}\t{}".format, *answers.values(), strict=True)
         if tokens is not None:
             answers["words"] = [words for words, _ in tokens]
             answers["surprisal"] = [bits for _, bits in tokens]
             answers["is_unknown"] = [_are_unknown(words) for words, _ in tokens]
-            lines = (line + "".join(map(_token_as_text, *each)) for line, each in zip(lines, tokens, strict=True))
+            lines = (
+                line + "".join(map(_token_as_text, *each, strict=True))
+                for line, each in zip(lines, tokens, strict=True)
+            )
         return Rows(records.table, range(len(records.texts)), self.keep, answers, _SCORE_TYPES | _LIST_TYPES, lines)
 
     def _token_rows(self, records: Records, first: int, scores: Scores, tokens: list[Surprisals]) -> Rows:

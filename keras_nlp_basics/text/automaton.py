@@ -71,7 +71,7 @@ class _Node:
     """A state of the nondeterministic automaton. With no symbols, it leads on without reading any."""
 
     symbols: bytes = b""
-    following: list["_Node"] = field(default_factory=list)  # The preferred one comes first.
+    following: list[_Node] = field(default_factory=list)  # The preferred one comes first.
     outcome: int = NO_MATCH
 
 
@@ -160,7 +160,7 @@ def _parse(pattern: str, outcome: int) -> _Node:
     lexemes = deque([*_LEXEME.findall(pattern), ")"])
     try:
         whole = _parse_group(lexemes)
-    except (IndexError, RecursionError, re.error):
+    except IndexError, RecursionError, re.error:
         raise ValueError("the pattern is not well formed") from None
     if lexemes:
         raise ValueError("the pattern closes a group that it never opened")

@@ -61,12 +61,12 @@ class Phrases:
     def __len__(self) -> int:
         return len(self.runs)
 
-    def __or__(self, other: "Phrases | None") -> "Phrases":
+    def __or__(self, other: Phrases | None) -> Phrases:
         if other is None:
             return self
         return Phrases(self.spaced + other.spaced, self.unspaced + other.unspaced)
 
-    def only(self, kept: np.ndarray) -> "Phrases":
+    def only(self, kept: np.ndarray) -> Phrases:
         """Leave out some phrases.
 
         Args:
@@ -154,7 +154,7 @@ class Phrases:
         return {"spaced": list(map(list, self.spaced)), "unspaced": list(map(list, self.unspaced))}
 
     @classmethod
-    def from_json(cls, saved: Any) -> "Phrases":
+    def from_json(cls, saved: Any) -> Phrases:
         """Read what `to_json` wrote.
 
         Args:

@@ -60,7 +60,7 @@ class Tokenizer:
         # Room for every code point to be a token, with a byte after it.
         self.most_bytes_out = math.ceil((_LONGEST_CHARACTER + 1) * self.table.growth)
 
-    def with_phrases(self, phrases: Phrases | None) -> "Tokenizer":
+    def with_phrases(self, phrases: Phrases | None) -> Tokenizer:
         """Make a tokenizer with the same rules and other phrases.
 
         Args:
@@ -85,7 +85,7 @@ class Tokenizer:
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Tokenizer":
+    def from_config(cls, config: dict[str, Any]) -> Tokenizer:
         """Rebuild a tokenizer.
 
         Args:
@@ -198,7 +198,7 @@ class Tokenizer:
             Each text's tokens with spaces between. A token that is white space is spelt out.
         """
         if self.name == "characters":
-            return [" ".join(map(SPELT_OUT.get, tokens, tokens)) for tokens in self.tokenize(records)]
+            return [" ".join(map(SPELT_OUT.get, tokens, tokens, strict=True)) for tokens in self.tokenize(records)]
         return list(map(" ".join, self.tokenize(records)))
 
     def join(self, pieces: Sequence[str]) -> str:
@@ -283,7 +283,7 @@ class Tokenizer:
         symbols = self.table.symbols_of("".join(word[0] for word in words))
         return np.isin(symbols, [ord(UNSPACED), ord(KATAKANA)])
 
-    def splits_like(self, other: "Tokenizer", words: Sequence[str]) -> bool:
+    def splits_like(self, other: Tokenizer, words: Sequence[str]) -> bool:
         """Tell whether two models can be given the same tokens.
 
         Args:

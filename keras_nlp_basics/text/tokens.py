@@ -48,7 +48,7 @@ class Tokens(NamedTuple):
     bounds: np.ndarray
 
     @classmethod
-    def from_words(cls, words: Sequence[str]) -> "Tokens":
+    def from_words(cls, words: Sequence[str]) -> Tokens:
         """Pack strings as they are.
 
         Args:
@@ -65,7 +65,7 @@ class Tokens(NamedTuple):
         return cls(text, np.concatenate(([-1], ends)))
 
     @classmethod
-    def from_lists(cls, lines: Sequence[Sequence[str]]) -> "Tokens":
+    def from_lists(cls, lines: Sequence[Sequence[str]]) -> Tokens:
         """Pack lines that are split already.
 
         Args:
@@ -95,7 +95,7 @@ class Tokens(NamedTuple):
         # Some hold a newline themselves.
         return [text[before + 1 : end].tobytes().decode() for before, end in pairwise(self.bounds.tolist())]
 
-    def first_lines(self, count: int) -> "Tokens":
+    def first_lines(self, count: int) -> Tokens:
         """Cut the tokens short.
 
         Args:

@@ -121,7 +121,7 @@ class Vocabulary:
         """The `slots`, `words` and `word_bounds` that `kernels.lookup.look_up` takes."""
         return self._index.arrays
 
-    def only(self, words: Sequence[str]) -> "Vocabulary":
+    def only(self, words: Sequence[str]) -> Vocabulary:
         """Make another vocabulary, with the counts of this one.
 
         Args:

@@ -3,11 +3,10 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from keras.callbacks import Callback, CallbackList, EarlyStopping, LearningRateScheduler, ReduceLROnPlateau
-from typing_extensions import override
 
 from keras_nlp_basics.config import KerasConfig
 from keras_nlp_basics.errors import DivergenceError

@@ -8,11 +8,10 @@ import time
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from keras.callbacks import Callback
-from typing_extensions import override
 
 from keras_nlp_basics.config.options import GIVEN_IN_PYTHON, flag
 from keras_nlp_basics.errors import DataError, OptionError
@@ -79,7 +78,7 @@ class Checkpointer(Callback):
             with np.load(io.BytesIO(content)) as file:
                 self._notes = json.loads(str(file["notes"]))
                 self._arrays = [file[f"arr_{index}"] for index in range(len(file) - 1)]
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except ValueError, KeyError, EOFError, zipfile.BadZipFile:
             raise DataError(f"{self._path} is damaged. Leave out --resume to start again.") from None
         if self._notes.get("version") != _VERSION:
             raise DataError(f"{self._path} is from another release. Leave out --resume to start again.")

@@ -28,7 +28,7 @@ def is_chief(config: object) -> bool:
         role = setting["task"]["type"]
         index = setting["task"]["index"]
         has_place = role in ("chief", "worker") and 0 <= index < len(setting["cluster"][role])
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         has_place = False
     if not has_place:
         raise OptionError(f"--distribute multi-worker needs a TF_CONFIG such as {_EXAMPLE}.")

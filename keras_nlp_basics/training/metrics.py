@@ -1,8 +1,9 @@
 """The Keras metrics of a run."""
 
+from typing import override
+
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 

@@ -1,11 +1,10 @@
 """An optimizer that updates only the rows of a table that a batch has used."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.config import KerasConfig
 from keras_nlp_basics.layers.common import Tensor, serializable

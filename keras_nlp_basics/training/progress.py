@@ -2,11 +2,10 @@
 
 import io
 import sys
-from typing import Any
+from typing import Any, override
 
 from keras.callbacks import Callback
 from tqdm import tqdm
-from typing_extensions import override
 
 from keras_nlp_basics.training.job import Job
 from keras_nlp_basics.training.tensorflow_import import in_notebook

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.training.gradients import multiply, sum_over_replicas, sum_repeated_rows

@@ -5,13 +5,12 @@ import numbers
 import socket
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import tensorflow as tf
 from keras.callbacks import Callback
 from tensorboard.plugins.hparams import api as hparams
-from typing_extensions import override
 
 from keras_nlp_basics.training.job import Job
 

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.training.metrics import MeanLoss

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO, get_args, override
 
 import pyarrow
 from pyarrow import parquet
-from typing_extensions import override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.reading.table import ABSENT

@@ -7,9 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, TextIO
-
-from typing_extensions import override
+from typing import Any, NamedTuple, TextIO, override
 
 from keras_nlp_basics.errors import DataError, OptionError
 from keras_nlp_basics.reading.compression import is_compressed, opener_for, uncompressed_name

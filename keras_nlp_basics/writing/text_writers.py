@@ -4,9 +4,7 @@ import csv
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, TextIO
-
-from typing_extensions import override
+from typing import Any, TextIO, override
 
 from keras_nlp_basics.errors import DataError
 from keras_nlp_basics.reading.columns import match_name

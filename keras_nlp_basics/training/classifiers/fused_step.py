@@ -1,11 +1,10 @@
 """The fused step of the perceptron and of logistic regression."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.classification.weights import LinearWeights
 from keras_nlp_basics.models.classifiers import assign_network, network_of

@@ -5,12 +5,11 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics import models, pipelines
 from keras_nlp_basics.classification.cross_validation import CrossValidation

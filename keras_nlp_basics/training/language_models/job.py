@@ -4,12 +4,11 @@ import dataclasses
 import math
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import keras
 import numpy as np
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics import models, pipelines
 from keras_nlp_basics.config import RecurrentConfig

@@ -1,10 +1,9 @@
 """The automatic step of a recurrent language model."""
 
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
-from typing_extensions import override
 
 from keras_nlp_basics.layers.common import Tensor
 from keras_nlp_basics.training.steps import AutomaticStep, Batch

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 import keras
-from typing_extensions import override
 
 
 class EpochDecay(keras.callbacks.Callback):
