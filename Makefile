@@ -6,14 +6,14 @@ BIN := .venv/bin
 train: .venv/installed
 	$(BIN)/python -m keras_nlp_basics.train $(ARGS)
 
-test: .venv/installed-dev .venv/installed-gensim
+test: .venv/installed-dev .venv/peer-gensim
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-benchmarks: .venv/installed .venv/installed-gensim
+benchmarks: .venv/installed .venv/peer-gensim .venv/peer-kenlm
 	$(BIN)/python -m pip install --quiet --editable '.[benchmarks]'
 	$(BIN)/python -m pip install --quiet --no-deps pyctcdecode pygtrie  # It asks for NumPy 1, and runs on 2.
 	$(BIN)/python -m compileall -q keras_nlp_basics
@@ -34,6 +34,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
 
-.venv/installed-gensim: tools/install_gensim.py | .venv/installed
-	$(BIN)/python tools/install_gensim.py
+.venv/peer-%: tools/install_peer.py | .venv/installed
+	$(BIN)/python tools/install_peer.py $*
 	touch $@

@@ -10,7 +10,8 @@ DEVELOPMENT = ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", 
 DEVELOPMENT += ["dask[distributed]", "openpyxl", "scikit-learn>=1.10", "selenium"]  # The tests use these.
 DEVELOPMENT += ["ipykernel", "nbclient"]  # For the test in a notebook.
 DEVELOPMENT += ["datatrove", "regex"]  # For an example. datatrove's filters import regex without declaring it.
-PEERS = ["fasttext", "kenlm==0.3.0", "psutil", "scikit-learn>=1.10", "starlette"]
+# tools/install_peer.py builds two more: gensim and kenlm.
+PEERS = ["fasttext", "psutil", "scikit-learn>=1.10", "starlette"]
 
 setup(
     name="keras-nlp-basics",

@@ -348,7 +348,8 @@ def test_a_stopped_command_leaves_whole_shards_and_no_worker(cli, lm, stop):
     assert contents("clean") == {name: GOOD_LINE * length for name, length in lengths.items()}
 
 
-def test_a_script_without_a_main_guard_runs_once(lm):
+def test_a_script_without_a_main_guard_runs_once(lm, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in "ab":
         put(f"shards/{name}.jsonl", GOOD_LINE + BAD_LINE)
     job = f"knb.write_selected(knb.load({str(lm)!r}), 'shards', out='clean', max_perplexity=5)"
