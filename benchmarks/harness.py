@@ -16,6 +16,7 @@ from typing import Any
 Result = dict[str, Any]
 KNB = [sys.executable, "-m", "keras_nlp_basics"]
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+THIS_CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "keras-nlp-basics-benchmarks").expanduser()
 
 

@@ -1,6 +1,6 @@
-"""Training against another checkout of this project, such as the last release.
+"""Training and start-up against another checkout of this project, such as the last release.
 
-Each checkout has one process, which imports TensorFlow once, and the two take turns.
+For training, each checkout has one process, which imports TensorFlow once, and the two take turns.
 """
 
 import argparse
@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from corpora import corpus
-from harness import Result, alternate, median
+from harness import THIS_CHECKOUT, Result, alternate, median
+from start_up import queries
 
 VECTORS = {"tokenizer": "whitespace", "epochs": 1, "subsample": 1e-3, "learning_rate": 0.025}
 RNN = {"tokenizer": "whitespace", "min_count": 1, "running_text": True}
@@ -65,27 +66,34 @@ def ask(worker: Any, case: str) -> Result:
     return json.loads(worker.stdout.readline())
 
 
-def compare(other: Path, cases: list[str], rounds: int) -> None:
-    with start_worker(other) as theirs, start_worker(Path(__file__).resolve().parents[1]) as ours:
+def report(name: str, results: dict[str, list[Result]], key: str) -> None:
+    ratios = sorted(old[key] / new[key] for old, new in zip(results["theirs"], results["ours"], strict=True))
+    times = " against ".join(f"{median(runs, key):.2f} s" for runs in results.values())
+    print(f"{name}, {key}: {statistics.median(ratios):.2f}x ({ratios[0]:.2f}-{ratios[-1]:.2f}; {times})", flush=True)
+
+
+def compare_training(other: Path, cases: list[str], rounds: int) -> None:
+    with start_worker(other) as theirs, start_worker(THIS_CHECKOUT) as ours:
         for worker in theirs, ours:
             worker.stdout.readline()
         for case in cases:
             results = alternate(rounds, theirs=partial(ask, theirs, case), ours=partial(ask, ours, case))
-            for key in "train_seconds", "call_seconds":
-                ratios = sorted(old[key] / new[key] for old, new in zip(*results.values(), strict=True))
-                times = " against ".join(f"{median(runs, key):.2f} s" for runs in results.values())
-                print(f"{case}, {key}: {statistics.median(ratios):.2f}x ({ratios[0]:.2f}-{ratios[-1]:.2f}; {times})")
-            print(
-                f"{case}, score:",
-                " against ".join(f"{median(runs, 'score'):.4f}" for runs in results.values()),
-                flush=True,
-            )
+            report(case, results, "train_seconds")
+            report(case, results, "call_seconds")
+            scores = " against ".join(f"{median(runs, 'score'):.4f}" for runs in results.values())
+            print(f"{case}, score: {scores}", flush=True)
 
 
 if __name__ == "__main__":
+    names = [*CASES, "start_up"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="the other one's folder")
-    parser.add_argument("cases", nargs="*", default=list(CASES), help=f"any of {', '.join(CASES)} (default: all)")
+    parser.add_argument("cases", nargs="*", default=names, help=f"any of {', '.join(names)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    compare(arguments.checkout.resolve(), arguments.cases, arguments.rounds)
+    other = arguments.checkout.resolve()
+    if training := [case for case in arguments.cases if case != "start_up"]:
+        compare_training(other, training, arguments.rounds)
+    if "start_up" in arguments.cases:
+        for query, results in queries(arguments.rounds, theirs=other, ours=THIS_CHECKOUT):
+            report(query, results, "seconds")
