@@ -38,7 +38,7 @@ def public_callables():
         members = inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else [("", thing)]
         for name, member in members:
             is_ours = (getattr(member, "__module__", None) or "").startswith(knb.__name__)
-            if is_ours and inspect.isroutine(member) and not name.startswith("_"):
+            if is_ours and callable(member) and not name.startswith("_"):
                 yield member
 
 

@@ -191,6 +191,13 @@ class LanguageModel(NextWordModel):
     def _scored(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float = 1.0) -> _Scored:
         tokens, lines = split_sentences(self.tokenizer, texts)
         ids = encode_sentences(self.vocabulary, tokens)
+        sums, logs = self._score_ids(ids, lines, bos, eos, unknown_at_most)
+        return _Scored(sums, tokens, ids, logs)
+
+    def _score_ids(
+        self, ids: np.ndarray, lines: np.ndarray, bos: bool, eos: bool, unknown_at_most: float
+    ) -> tuple[Scores, np.ndarray]:
+        """The sums of records that have these numbers of lines, and each token's log10 probability."""
         logs = self.log10_probabilities(ids, "mark" if bos else "nothing")
         unknown = ids == UNK
         logs[unknown] = np.minimum(logs[unknown], np.log10(unknown_at_most))
@@ -202,8 +209,7 @@ class LanguageModel(NextWordModel):
         if not eos:
             logs[ends] = 0
             counted -= lines
-        sums = Scores(np.add.reduceat(logs, starts), counted, np.add.reduceat(unknown, starts), lines)
-        return _Scored(sums, tokens, ids, logs)
+        return Scores(np.add.reduceat(logs, starts), counted, np.add.reduceat(unknown, starts), lines), logs
 
     def _measure_batch(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float) -> Scores:
         return self._scored(texts, bos, eos, unknown_at_most).sums

@@ -18,9 +18,9 @@ from keras_nlp_basics.inference.language_model import LanguageModel, Opening, Su
 from keras_nlp_basics.inference.origin import Origin
 from keras_nlp_basics.inference.record_scores import Scores
 from keras_nlp_basics.kernels.binding import bind
-from keras_nlp_basics.kernels.line_score import line_surprisals, score_line, score_records
-from keras_nlp_basics.kernels.ngram_scores import KENLM_PROBING, Tables, log10_backoffs, score_last
-from keras_nlp_basics.ngrams.tables import next_word_probabilities, token_scores
+from keras_nlp_basics.kernels.line_score import add_up_records, line_surprisals, score_line, score_records
+from keras_nlp_basics.kernels.ngram_scores import KENLM_PROBING, Tables, log10_backoffs, score_last, score_tokens
+from keras_nlp_basics.ngrams.tables import next_word_probabilities, to_log10, token_scores
 from keras_nlp_basics.ngrams.trie import TOP_ROW, Trie, trie_of
 from keras_nlp_basics.reading.files import PathLike
 from keras_nlp_basics.reading.sources import Data
@@ -85,6 +85,17 @@ class NgramModel(LanguageModel):
     def _least_log10_unigram(self) -> float:
         with np.errstate(divide="ignore"):
             return np.log10(np.delete(self.distribution(b""), START).min())
+
+    @override
+    def _score_ids(
+        self, ids: np.ndarray, lines: np.ndarray, bos: bool, eos: bool, unknown_at_most: float
+    ) -> tuple[Scores, np.ndarray]:
+        if unknown_at_most != 1:
+            return super()._score_ids(ids, lines, bos, eos, unknown_at_most)
+        # These are the sums of the single calls, so that a record has one score to the last bit, in any batch.
+        values, _ = score_tokens(self.tables, ids, bos)
+        sums = Scores(*add_up_records(self.tables, ids, values, lines, eos), lines)
+        return sums, to_log10(self.tables, values)
 
     @override
     def _measure_batch(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float) -> Scores:

@@ -51,25 +51,21 @@ def score_line(model: Bundle, line: bytes, bos: bool, eos: bool) -> tuple[float,
 
 
 @kernel
-def score_records(
-    model: Bundle, lines: bytes, line_counts: np.ndarray, bos: bool, eos: bool
+def add_up_records(
+    tables: Tables, ids: np.ndarray, values: np.ndarray, line_counts: np.ndarray, eos: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Do as `score_line` does with many lines, and add up those of each record.
+    """Add up the scores of each record's tokens.
 
     Args:
-        model: Holds a `LineReader` and `Tables`.
-        lines: Valid UTF-8, in which every line ends with a newline.
+        tables: The model.
+        ids: `int32[n]`, in which each line ends in `END`.
+        values: `float64[n]`, from `score_tokens`.
         line_counts: `int64[records]`, how many of the lines each record has.
-        bos: Whether each line begins a sentence.
-        eos: Whether each ends one.
+        eos: Whether each `END` counts.
 
     Returns:
         Each record's log10 probability, its number of scored tokens, and its number of unknown ones.
     """
-    reader, tables = model.contents
-    _, _, typed = read_lines(reader, lines)
-    ids = mark_sentences(typed)
-    values, _ = score_tokens(tables, ids, bos)
     totals = np.zeros(len(line_counts), np.float64)
     tokens = np.zeros(len(line_counts), np.int64)
     unknown = np.zeros(len(line_counts), np.int64)
@@ -85,6 +81,29 @@ def score_records(
             tokens[record] += len(counted)
             start = end + 1
     return totals, tokens, unknown
+
+
+@kernel
+def score_records(
+    model: Bundle, lines: bytes, line_counts: np.ndarray, bos: bool, eos: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Do as `score_line` does with many lines, and add up those of each record.
+
+    Args:
+        model: Holds a `LineReader` and `Tables`.
+        lines: Valid UTF-8, in which every line ends with a newline.
+        line_counts: `int64[records]`, how many of the lines each record has.
+        bos: Whether each line begins a sentence.
+        eos: Whether each ends one.
+
+    Returns:
+        What `add_up_records` does.
+    """
+    reader, tables = model.contents
+    _, _, typed = read_lines(reader, lines)
+    ids = mark_sentences(typed)
+    values, _ = score_tokens(tables, ids, bos)
+    return add_up_records(tables, ids, values, line_counts, eos)
 
 
 @helper
@@ -124,11 +143,10 @@ def line_surprisals(
     counted = len(ids) if eos else len(ids) - 1
     unknown = np.empty(counted, np.int64)
     unknown_count = 0
-    total = 0.0
+    total = _log10_total(tables, logs[:counted])
     for place in range(counted):
         if tables.form != KENLM_PROBING:
             logs[place] = np.log10(logs[place])
-        total += logs[place]
         unknown[unknown_count] = place
         unknown_count += ids[place] == UNK
     unknown = unknown[:unknown_count]

@@ -101,10 +101,23 @@ def token_scores(tables: Tables, ids: np.ndarray, from_start: bool = True) -> tu
         `[n]`, the log10 probabilities; and `[n]`, the lengths of the longest listed n-grams.
     """
     values, lengths = score_tokens(tables, np.ascontiguousarray(ids, np.int32), from_start)
+    return to_log10(tables, values), lengths
+
+
+def to_log10(tables: Tables, values: np.ndarray) -> np.ndarray:
+    """Turn values from `score_tokens` into log10 probabilities, in place.
+
+    Args:
+        tables: The model that gave them.
+        values: `float64[n]`.
+
+    Returns:
+        The same array.
+    """
     if tables.form != KENLM_PROBING:
         with np.errstate(divide="ignore", invalid="ignore"):
             np.log10(values, out=values)
-    return values, lengths
+    return values
 
 
 def next_word_probabilities(tables: Tables, history: np.ndarray) -> np.ndarray:
