@@ -18,7 +18,8 @@ from keras_nlp_basics.storage.manifest import write_manifest
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 gc.set_threshold(200_000)  # As the command does: tracing makes many objects, and little garbage.
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "100"))
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=EXAMPLES, database=None)
+UNTIMED = {"deadline": None, "suppress_health_check": [hypothesis.HealthCheck.too_slow]}  # A machine may stall.
+hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=EXAMPLES, database=None, **UNTIMED)
 hypothesis.settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores Ctrl-C in a background job.
 
