@@ -1,5 +1,8 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# The peers are compiled with these. Some Pythons would pass on -O2, which slows fastText and so flatters us.
+export CFLAGS := -O3 -DNDEBUG
+export CXXFLAGS := $(CFLAGS)
 
 .PHONY: train test benchmarks generated
 
