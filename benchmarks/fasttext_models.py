@@ -17,7 +17,6 @@ from harness import CACHE, Result, alternate, median, ratio, timed
 
 FORKS = {  # Each with the name that it is imported by.
     "fasttext-new==0.1.0": "fasttext_new",
-    "fasttext-turbo==0.1.0": "fasttext",
     "fasttext-community==0.11.9": "fasttext",
 }
 BIGRAMS = {"dim": 100, "wordNgrams": 2, "epoch": 5, "lr": 0.5}

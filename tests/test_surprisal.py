@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import keras_nlp_basics as knb
-from keras_nlp_basics.inference import ngram_model
 from keras_nlp_basics.inference.language_model import UnknownWord
 from keras_nlp_basics.text.sentences import START
 
@@ -53,13 +52,12 @@ def test_a_batch_gives_each_line_its_own_bits_and_leaves_the_scores_alone():
 
 
 @pytest.mark.parametrize("eos", [True, False])
-def test_a_record_has_one_score_to_the_last_bit_in_any_batch(eos, monkeypatch):
+def test_a_record_has_one_score_to_the_last_bit_in_any_batch(eos):
     model = books("kneser-ney")
     together = model.score(TEXTS, eos=eos).tolist()
     assert [model.score([text], eos=eos).item() for text in TEXTS] == together
     assert [model.measure_tokens([text], eos=eos)[0].log10_probability.item() for text in TEXTS] == together
-    monkeypatch.setattr(ngram_model, "_LONGEST_QUICK_BATCH", 0)
-    assert model.score(TEXTS, eos=eos).tolist() == together
+    assert model.measure_tokens(TEXTS, eos=eos)[0].log10_probability.tolist() == together
 
 
 def test_the_mark_shows_in_a_notebook_and_survives_a_pickle():

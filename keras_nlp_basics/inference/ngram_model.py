@@ -40,7 +40,6 @@ _ID = struct.Struct("i")
 _REPORT_BYTES = 300
 _REPORT_BYTES_AN_ORDER = 80
 _LONGEST_QUICK_TEXT = 10_000  # characters
-_LONGEST_QUICK_BATCH = 500_000  # characters. Beyond that, the steps are a little quicker with NumPy's arrays.
 
 
 class NgramModel(LanguageModel):
@@ -99,8 +98,7 @@ class NgramModel(LanguageModel):
 
     @override
     def _measure_batch(self, texts: list[str], bos: bool, eos: bool, unknown_at_most: float) -> Scores:
-        is_usual = unknown_at_most == 1 and not self.tokenizer.phrases and not has_token_lists(texts)
-        if not is_usual or sum(map(len, texts)) > _LONGEST_QUICK_BATCH:
+        if unknown_at_most != 1 or self.tokenizer.phrases or has_token_lists(texts):
             return super()._measure_batch(texts, bos, eos, unknown_at_most)
         # One call takes Python's lock back only once, so threads do not wait for each other.
         text, line_counts = lines_of(texts)
