@@ -14,6 +14,7 @@ test: .venv/installed-dev .venv/peer-gensim
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q keras_nlp_basics  # The tests start many commands.
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 benchmarks: .venv/installed .venv/peer-gensim .venv/peer-kenlm

@@ -5,6 +5,7 @@ files are made again from their Cython sources. That needs a C++ compiler.
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,8 @@ def renew_gensim(source: Path) -> None:
         generated.unlink()
     # The package lacks this one source. gensim imports the module, but only its edit distances use it.
     (source / "gensim/similarities/fastss.pyx").write_text("FastSS = editdist = None\n", "utf-8")
+    with open(source / "setup.cfg", "a", encoding="utf-8") as settings:
+        settings.write(f"\n[build_ext]\nparallel = {os.process_cpu_count()}\n")
 
 
 def renew_kenlm(source: Path) -> None:
